@@ -1,0 +1,1 @@
+"""Fast, honest model selection for scikit-learn."""
