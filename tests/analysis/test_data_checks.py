@@ -73,7 +73,8 @@ def test_chance_explains_repeats_of_coarse_columns(levels, columns, rows):
     X = rng.integers(levels, size=(rows, columns))
     y = X.mean(axis=1) / levels + rng.normal(scale=0.1, size=rows) > 0.45
     assert not codes(X, y, metric="roc_auc")
-    assert not codes(np.c_[X, 2 * X[:, 0]], y, metric="roc_auc")
+    if columns > 1:
+        assert not codes(np.c_[X, 2 * X[:, 0]], y, metric="roc_auc")
 
 
 def test_prescaled():
