@@ -1,1 +1,47 @@
 """Fast, honest model selection for scikit-learn."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foldwise.search.curves import learning_curve as learning_curve
+    from foldwise.search.curves import validation_curve as validation_curve
+    from foldwise.search.grid import GridSearchCV as GridSearchCV
+    from foldwise.search.grid import RandomizedSearchCV as RandomizedSearchCV
+    from foldwise.search.halving import HalvingGridSearchCV as HalvingGridSearchCV
+    from foldwise.search.halving import HalvingRandomSearchCV as HalvingRandomSearchCV
+    from foldwise.search.permutation import permutation_test_score as permutation_test_score
+    from foldwise.search.validation import cross_val_predict as cross_val_predict
+    from foldwise.search.validation import cross_val_score as cross_val_score
+    from foldwise.search.validation import cross_validate as cross_validate
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts without scikit-learn.
+_HOMES = {
+    "GridSearchCV": "search.grid",
+    "RandomizedSearchCV": "search.grid",
+    "HalvingGridSearchCV": "search.halving",
+    "HalvingRandomSearchCV": "search.halving",
+    "cross_validate": "search.validation",
+    "cross_val_score": "search.validation",
+    "cross_val_predict": "search.validation",
+    "validation_curve": "search.curves",
+    "learning_curve": "search.curves",
+    "permutation_test_score": "search.permutation",
+}
+_MODULES = ("shortcuts", "testing")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"foldwise.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"foldwise.{name}")
+    raise AttributeError(f"module 'foldwise' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

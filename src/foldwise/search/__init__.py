@@ -1,0 +1,1 @@
+"""Searches and validation functions: thin clients of the engine."""

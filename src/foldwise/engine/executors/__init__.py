@@ -1,0 +1,23 @@
+"""Where tasks run: in this process, in worker processes, on Dask or on a joblib backend."""
+
+from joblib import effective_n_jobs
+from joblib.parallel import LokyBackend, get_active_backend
+
+from foldwise.engine.executors._base import Executor
+from foldwise.engine.executors.local import LocalExecutor
+from foldwise.engine.problem import Options
+from foldwise.engine.walk import Site
+
+
+def executor_for(site: Site, options: Options) -> Executor:
+    """Choose the executor that the options and joblib's configuration ask for."""
+    if options.client is not None:
+        from foldwise.engine.executors.cluster import ClusterExecutor
+
+        return ClusterExecutor(site, options.client, options.fit_timeout)
+    n_jobs = effective_n_jobs(options.n_jobs)
+    if n_jobs > 1 and not isinstance(get_active_backend()[0], LokyBackend):
+        from foldwise.engine.executors.backend import BackendExecutor
+
+        return BackendExecutor(site, n_jobs, options.fit_timeout)
+    return LocalExecutor(site, n_jobs, options.fit_timeout)

@@ -1,0 +1,54 @@
+"""Run tasks on the joblib backend that the user made active."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+
+from foldwise.engine.executors._base import Executor, recover
+from foldwise.engine.executors.parcel import portable_filters
+from foldwise.engine.executors.remote import Remote
+from foldwise.engine.outcome import Batch
+from foldwise.engine.plan import Task, divide_into
+from foldwise.engine.walk import Site
+
+_TASKS_PER_JOB = 4
+
+
+def _run_task(remote: Remote, task: Task, timeout: float | None) -> list[Batch]:
+    own, waiting, finished = Remote(remote.problem, remote.filters), [task], []
+    try:
+        while waiting:
+            task = waiting.pop()
+            batches, lost = own.run_whole(task, timeout is not None, timeout)
+            finished += batches
+            if lost:
+                done = {outcome.candidate for batch in batches for outcome in batch.outcomes}
+                failures, again = recover(task, done, lost)
+                finished.append(failures)
+                waiting += again
+    finally:
+        own.close()
+    return finished
+
+
+class BackendExecutor(Executor):
+    """Leaves scheduling, and surviving a lost worker, to the backend."""
+
+    def __init__(self, site: Site, n_jobs: int, timeout: float | None) -> None:
+        self.remote = Remote(site.scoring.problem, portable_filters())
+        self.n_jobs, self.timeout = n_jobs, timeout
+
+    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+        """Yield outcomes as tasks finish."""
+        streams: Any = get_active_backend()[0].supports_return_generator
+        parallel = Parallel(self.n_jobs, return_as="generator_unordered" if streams else "list")
+        pieces = divide_into(list(tasks), _TASKS_PER_JOB * self.n_jobs)
+        for batches in parallel(
+            delayed(_run_task)(self.remote, task, self.timeout) for task in pieces
+        ):
+            yield from batches
+
+    def close(self, interrupted: bool) -> None:
+        """The backend keeps its own workers."""

@@ -1,0 +1,98 @@
+"""Run tasks on a Dask cluster.
+
+The problem travels as a worker plugin: each worker gets it once, also one that joins late,
+and it outlives any of them.
+"""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
+from time import monotonic
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+from distributed import KilledWorker, WorkerPlugin, get_worker
+
+from foldwise.engine.executors._base import Crew, Executor, Lost
+from foldwise.engine.executors.parcel import portable_filters
+from foldwise.engine.executors.remote import Remote
+from foldwise.engine.outcome import Batch
+from foldwise.engine.plan import Task, divide_into
+from foldwise.engine.walk import Site
+
+# Results return a task at a time, so more tasks lose less to a crash, but share less.
+_TASKS_PER_THREAD = 16
+_IN_FLIGHT_PER_THREAD = 2
+_CENSUS_SECONDS = 1.0
+
+
+class _Holder(WorkerPlugin):  # type: ignore[misc]
+    def __init__(self, remote: Remote) -> None:
+        self.remote = remote
+
+    def teardown(self, worker: Any) -> None:
+        self.remote.close()
+
+
+def _run_task(name: str, task: bytes, guarded: bool, timeout: float | None) -> Any:
+    return get_worker().plugins[name].remote.run_whole(pickle.loads(task), guarded, timeout)
+
+
+class ClusterExecutor(Executor):
+    """Keeps a bounded number of tasks in flight on a ``distributed.Client``."""
+
+    def __init__(self, site: Site, client: Any, timeout: float | None) -> None:
+        self.client, self.timeout, self.name = client, timeout, f"foldwise-{uuid4().hex}"
+        self.futures: set[Any] = set()
+        remote = Remote(site.scoring.problem, portable_filters())
+        client.register_plugin(_Holder(remote), name=self.name)
+
+    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+        """Yield outcomes as tasks finish."""
+        crew, counted = Crew(divide_into(list(tasks), _TASKS_PER_THREAD * self._threads())), 0.0
+        with closing(crew.batches()) as batches:  # type: ignore[type-var]
+            while True:
+                if monotonic() - counted > _CENSUS_SECONDS:
+                    counted, wanted = monotonic(), _IN_FLIGHT_PER_THREAD * self._threads()
+                    for _ in range(min(wanted - crew.size, len(crew.waiting))):
+                        crew.add(_Slot(self, guarded=self.timeout is not None or not trusted))
+                if (batch := next(batches, None)) is None:
+                    return
+                yield batch
+
+    def _threads(self) -> int:
+        return max(1, sum(self.client.nthreads().values()))
+
+    def close(self, interrupted: bool) -> None:
+        """Cancel what is in flight and take the problem off the workers."""
+        with suppress(OSError, RuntimeError, CancelledError):  # the cluster may be gone
+            self.client.cancel(list(self.futures))
+            self.client.unregister_worker_plugin(self.name)
+
+
+class _Slot:
+    """Room for one task in flight."""
+
+    def __init__(self, executor: ClusterExecutor, guarded: bool) -> None:
+        self.executor, self.guarded = executor, guarded
+
+    def ready(self) -> bool:
+        return True
+
+    def run(self, task: Task) -> Iterator[Batch]:
+        executor = self.executor
+        # As bytes, or Dask would search the whole plan for futures.
+        arguments = executor.name, cloudpickle.dumps(task), self.guarded, executor.timeout
+        future = executor.client.submit(_run_task, *arguments, pure=False)
+        executor.futures.add(future)
+        try:
+            batches, lost = future.result()
+        except KilledWorker:
+            batches, lost = [], Lost("Each Dask worker that ran this fit died.", [])
+        finally:
+            executor.futures.discard(future)
+        yield from batches
+        if lost:
+            raise lost

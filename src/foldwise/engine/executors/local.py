@@ -1,0 +1,74 @@
+"""Use this machine's cores: start here at once, and bring in processes when they pay."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from time import perf_counter
+
+from joblib import cpu_count
+
+from foldwise import _sklearn
+from foldwise.engine.executors._base import Crew, Executor
+from foldwise.engine.executors.parcel import Parcel, portable_filters
+from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
+from foldwise.engine.executors.thread import ThreadWorker
+from foldwise.engine.outcome import Batch
+from foldwise.engine.plan import Task
+from foldwise.engine.walk import Site, Walk
+
+# Seconds of work after which an idle process is worth sending the data, and a new one
+# worth starting. Work goes on here while it starts.
+_WORTH_WAKING = 0.01
+_WORTH_STARTING = 0.25
+
+
+class LocalExecutor(Executor):
+    """Runs tasks on at most `n_jobs` cores of this machine."""
+
+    def __init__(self, site: Site, n_jobs: int, timeout: float | None) -> None:
+        self.site, self.n_jobs, self.timeout = site, n_jobs, timeout
+        self.threads = max(1, cpu_count() // n_jobs) if n_jobs > 1 else None
+        self._processes: list[ProcessWorker] = []
+        self._parcel: Parcel | None = None
+        self._worked = 0.0
+
+    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+        """Yield outcomes as they finish."""
+        here = self.timeout is None and (trusted or self.n_jobs == 1)
+        in_main = threading.current_thread() is threading.main_thread()
+        if here and self.n_jobs == 1 and not (trusted and in_main):
+            for task in tasks:
+                yield from Walk(self.site, task)
+            return
+        crew, start = Crew(tasks), perf_counter() - self._worked
+        with ExitStack() as stack:
+            if here and self.threads:
+                limit = min(self.threads, _sklearn.openmp_threads())
+                stack.enter_context(_sklearn.thread_pools().limit(limits=limit, user_api="blas"))
+            if here:
+                crew.add(ThreadWorker(self.site, self.threads))
+            self._recruit(crew, here)
+            for batch in stack.enter_context(closing(crew.batches())):  # type: ignore[type-var]
+                yield batch
+                self._worked = perf_counter() - start
+                self._recruit(crew, here)
+
+    def _recruit(self, crew: Crew, here: bool) -> None:
+        while crew.size < self.n_jobs and crew.waiting:
+            slot = crew.size - here
+            if slot == len(self._processes):
+                if here and self._worked < (_WORTH_WAKING if idle_count() else _WORTH_STARTING):
+                    return
+                problem = self.site.scoring.problem
+                self._parcel = self._parcel or Parcel(problem, self.threads, portable_filters())
+                self._processes.append(ProcessWorker(self._parcel, self.timeout))
+            crew.add(self._processes[slot])
+
+    def close(self, interrupted: bool) -> None:
+        """Keep idle processes for the next search, unless the user interrupted this one."""
+        for process in self._processes:
+            process.release()
+        if self._parcel:
+            self._parcel.discard()
+        if interrupted:
+            dismiss_idle()

@@ -1,0 +1,301 @@
+"""From a model's outputs to its scores.
+
+A scorer from ``make_scorer``, or the usual ``score`` method, needs only predictions. These
+are made once for all metrics, and scored in batches where `metrics` has a fast form.
+Otherwise scikit-learn's scorer reads them from a stand-in for the model.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
+
+from foldwise import _sklearn
+from foldwise.engine.metrics import Metric, classification_metric, regression_metric
+from foldwise.engine.problem import Array, Params, Problem
+from foldwise.shortcuts import Predicted
+
+Scores = float | dict[str, float]
+_METHODS = {
+    "value": ("predict",),
+    "label": ("predict",),
+    "rank": ("decision_function", "predict_proba"),
+    "probability": ("predict_proba",),
+}
+
+
+class Reading(NamedTuple):
+    """How the scorers read one kind of model: a method and maybe a fast metric for each."""
+
+    methods: tuple[str, ...]
+    metrics: tuple[Metric | None, ...]
+
+
+class Target:
+    """The target in the form that `metrics` takes."""
+
+    def __init__(self, y: Any) -> None:
+        array = np.asarray(y) if y is not None and not hasattr(y, "toarray") else np.empty((0, 0))
+        self.array = array if array.ndim == 1 else None
+
+    @cached_property
+    def values(self) -> Array | None:
+        """The target as floats, if it is one column of finite numbers."""
+        y = self.array
+        if y is None or y.dtype.kind not in "iuf" or not np.isfinite(y).all():
+            return None
+        return y.astype(float, copy=False)
+
+    @cached_property
+    def labels(self) -> tuple[Array, Array] | None:
+        """The sorted classes and each row's position in them, if it is one column of labels."""
+        y = self.array
+        if y is None or y.dtype.kind not in "iufbUO":
+            return None
+        if y.dtype.kind == "O":
+            names = set(y.tolist())
+            if not all(isinstance(name, str) for name in names):
+                return None
+            place = {name: i for i, name in enumerate(sorted(names))}
+            return np.array(list(place), dtype=object), np.array([place[name] for name in y])
+        if y.dtype.kind == "f" and (self.values is None or (y != np.floor(y)).any()):
+            return None
+        return np.unique(y, return_inverse=True)
+
+    def read_by(self, metric: Metric) -> Array:
+        """Return the target as one metric takes it."""
+        y = self.values if metric.reads == "value" else self.labels and self.labels[1]
+        assert isinstance(y, np.ndarray)
+        return y
+
+
+class Scoring:
+    """The scorers of one problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.scorers = _sklearn.scorers_by_name(problem.scorer)
+        self.target = Target(problem.y)
+        self.weighted = self._who_gets_weights()
+        self._readings: dict[Any, Reading] = {}
+
+    def reading(self, model: Any) -> Reading | None:
+        """Return how a model is scored from its predictions, or None if that is not enough."""
+        if self.problem.collect or self.problem.config["array_api_dispatch"]:
+            return None
+        parts = [self._parts(scorer, model) for scorer in self.scorers.values()]
+        methods = tuple(
+            part and next((method for method in part[3] if hasattr(model, method)), None)
+            for part in parts
+        )
+        if not all(methods) or not hasattr(model, "__sklearn_tags__"):
+            return None
+        key = (get_tags(model).estimator_type, methods, *(part[0] for part in parts))
+        if key not in self._readings:
+            pairs = zip(parts, methods, strict=True)
+            metrics = tuple(self._metric(model, *part[:3], method) for part, method in pairs)
+            self._readings[key] = Reading(methods, metrics)
+        return self._readings[key]
+
+    def kept_metric(self, model: Any) -> Metric | None:
+        """Return the fast form of the metric whose predictions are kept for a model."""
+        reading = self.reading(model) if self.problem.kept_metric in self.scorers else None
+        return (
+            reading
+            and dict(zip(self.scorers, reading.metrics, strict=True))[self.problem.kept_metric]
+        )
+
+    def _parts(self, scorer: Any, model: Any) -> Any:
+        if not _sklearn.is_default_scorer(scorer):
+            return _sklearn.scorer_parts(scorer)
+        function = _default_metric(model)
+        if function and self.problem.score_params and _sklearn.routing_enabled():
+            # Routed metadata may be meant for something other than the metric's weights.
+            requests = getattr(get_routing_for_object(model), "score", None)
+            plain = requests is not None and requests.requests.get("sample_weight") is True
+            function = plain and self.problem.score_params.keys() == {"sample_weight"} and function
+        return (function, {}, 1, ("predict",)) if function else None
+
+    def _metric(
+        self, model: Any, function: Any, kwargs: Params, sign: int, method: str
+    ) -> Metric | None:
+        metric = None
+        if is_regressor(model) and self.target.values is not None:
+            metric = regression_metric(function, kwargs, sign)
+        elif is_classifier(model) and self.target.labels and len(self.target.labels[0]) > 1:
+            metric = classification_metric(function, kwargs, sign, self.target.labels[0].tolist())
+        return metric if metric and method in _METHODS[metric.reads] else None
+
+    def _who_gets_weights(self) -> dict[str, bool] | None:
+        """Tell for each scorer whether it is weighted; None if other metadata is involved."""
+        params, scorer = self.problem.score_params, self.problem.scorer
+        if not params:
+            return dict.fromkeys(self.scorers, False)
+        weights = np.asarray(params.get("sample_weight"))
+        usable = weights.shape == (_sklearn.count_rows(self.problem.X),) and (
+            weights.dtype == float or weights.dtype.kind in "iu"
+        )
+        if len(params) > 1 or not usable or not (np.isfinite(weights) & (weights >= 0)).all():
+            return None
+        if isinstance(scorer, _sklearn.MultimetricScorer) and _sklearn.routing_enabled():
+            routed = process_routing(scorer, "score", **params)
+            if any(routed[name].score.keys() - {"sample_weight"} for name in self.scorers):
+                return None
+            return {name: bool(routed[name].score) for name in self.scorers}
+        return dict.fromkeys(self.scorers, True)
+
+    def stack(
+        self, answers: Sequence[Predicted], query: int, method: str, metric: Metric
+    ) -> Array | None:
+        """Return the answers' predictions as a metric takes them, or None if they are unusual."""
+        outputs = [answer.outputs[query][method] for answer in answers]
+        if not isinstance(outputs[0], np.ndarray):
+            return None
+        P = np.array(outputs)
+        if metric.reads == "value":
+            return P if P.ndim == 2 and P.dtype.kind == "f" else None
+        assert self.target.labels
+        classes, own = self.target.labels[0], answers[0].classes
+        if not isinstance(own, np.ndarray) or (own.dtype.kind in "OU") != (
+            classes.dtype.kind in "OU"
+        ):
+            return None
+        if metric.reads == "label":
+            labels = own if answers[0].coded else P
+            if P.ndim != 2 or (labels.dtype.kind in "OU") != (classes.dtype.kind in "OU"):
+                return None
+            codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+            if not (classes[codes] == labels).all():
+                return None
+            codes = codes.astype(np.min_scalar_type(len(classes)))
+            return codes[P] if answers[0].coded else codes
+        if not np.array_equal(own, classes) or P.dtype.kind != "f" or not np.isfinite(P).all():
+            return None
+        if method == "decision_function":
+            return (P if metric.positive else -P) if P.ndim == 2 else None
+        if P.shape[2:] != (len(classes),):
+            return None
+        return P[:, :, metric.positive].copy() if len(classes) == 2 else P
+
+    def score_predictions(
+        self, model: Any, answers: Sequence[Predicted], query: int, rows: "Rows"
+    ) -> tuple[list[Scores], Array | None]:
+        """Score answers of one fit on one query. Also return the predictions to keep."""
+        reading = self.reading(model)
+        assert reading
+        table = np.full((len(self.scorers), len(answers)), np.nan)
+        kept = None
+        for i, (name, method, metric) in enumerate(zip(self.scorers, *reading, strict=True)):
+            if metric and (P := self.stack(answers, query, method, metric)) is not None:
+                kept = P if name == self.problem.kept_metric else kept
+                table[i] = self._fast(name, metric, P, rows)
+        sound = np.isfinite(table).all(axis=0).tolist()
+        scores = [
+            fast if ok else self.score_model(_stand_in(model, answer, query), None, rows)
+            for answer, fast, ok in zip(answers, self.as_scores(table), sound, strict=True)
+        ]
+        return scores, kept
+
+    def _fast(self, name: str, metric: Metric, P: Array, rows: "Rows") -> Any:
+        y = self.target.read_by(metric)[rows.target_rows]
+        if self.weighted is None or P.shape[1] != len(y) or not len(y):
+            return np.nan
+        # scikit-learn computes in single precision there, and needs every class present here.
+        if metric.reads in ("value", "probability") and P.dtype != float:
+            return np.nan
+        if metric.reads in ("rank", "probability") and len(np.unique(y)) < metric.n_classes:
+            return np.nan
+        if metric.reads == "probability" and not _are_probabilities(P):
+            return np.nan
+        if metric.name == "balanced_accuracy" and y.min() == y.max():
+            return np.nan
+        w = np.asarray(rows.params["sample_weight"], float) if self.weighted[name] else None
+        return metric.score(y, P, w)
+
+    def as_scores(self, table: Array) -> list[Scores]:
+        """Turn an array of shape (scorers, candidates) into what the scorer would return."""
+        if isinstance(self.problem.scorer, _sklearn.MultimetricScorer):
+            return [dict(zip(self.scorers, column, strict=True)) for column in table.T.tolist()]
+        return table[0].tolist()  # type: ignore[no-any-return]
+
+    def score_model(self, model: Any, X: Any, rows: "Rows") -> Scores:
+        """Let scikit-learn score a fitted model."""
+        problem = self.problem
+        scores = _sklearn.apply_scorer(
+            model, X, rows.y, problem.scorer, rows.params, problem.error_score
+        )
+        return scores  # type: ignore[no-any-return]
+
+
+class Rows:
+    """The target and the scorer's metadata for some rows, sliced when first needed."""
+
+    def __init__(self, problem: Problem, rows: Array, relabel: Array | None) -> None:
+        self._problem, self._rows = problem, rows
+        self.target_rows = rows if relabel is None else relabel[rows]
+
+    @cached_property
+    def y(self) -> Any:
+        """The target, in its own container."""
+        return None if self._problem.y is None else take(self._problem.y, self.target_rows)
+
+    @cached_property
+    def params(self) -> Params:
+        """The keyword arguments of the scorer."""
+        return _sklearn.take_params(self._problem.X, self._problem.score_params, self._rows)  # type: ignore[no-any-return]
+
+
+def take(container: Any, rows: Array) -> Any:
+    """Select rows, keeping the container."""
+    if type(container) is np.ndarray:
+        return container[rows]
+    return _sklearn.take_rows(container, rows)
+
+
+def _are_probabilities(P: Array) -> bool:
+    return bool(P.min() >= 0 and P.max() <= 1 and (P.ndim == 2 or abs(P.sum(2) - 1).max() < 1e-9))
+
+
+def _default_metric(model: Any) -> Any:
+    """Return the metric behind a model's ``score`` method, if it is one of the usual two."""
+    method = getattr(type(model), "score", None)
+    if method is RegressorMixin.score:
+        return r2_score
+    # This one overrides the method only to document it.
+    neighbors = getattr(method, "__module__", "") == "sklearn.neighbors._classification"
+    return accuracy_score if method is ClassifierMixin.score or neighbors else None
+
+
+class _StandIn:
+    """Answers a scorer with predictions made earlier."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self._model)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        predictions = self.predict(X)  # type: ignore[attr-defined]
+        return _default_metric(self._model)(y, predictions, sample_weight=sample_weight)
+
+
+def _stand_in(model: Any, answer: Predicted, query: int) -> _StandIn:
+    stand_in = _StandIn(model)
+    if answer.classes is not None:
+        vars(stand_in)["classes_"] = answer.classes
+    for method, output in answer.outputs[query].items():
+        if method == "predict" and answer.coded:
+            output = answer.classes[output]
+
+        def respond(X: Any, output: Any = output) -> Any:
+            return output
+
+        respond.__name__ = method  # scikit-learn reads the name to choose a column
+        setattr(stand_in, method, respond)
+    return stand_in

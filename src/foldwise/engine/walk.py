@@ -1,0 +1,342 @@
+"""Run one plan on one fold, depth first, so that memory holds one branch."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from time import perf_counter
+from traceback import format_exc
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from foldwise import _sklearn
+from foldwise.engine.branch import Branch, BranchCache, copy_rows
+from foldwise.engine.names import configure
+from foldwise.engine.outcome import Batch, Outcome, Work
+from foldwise.engine.plan import Node, Task, grouped
+from foldwise.engine.problem import Params, Problem
+from foldwise.engine.scoring import Rows, Scores, Scoring
+from foldwise.engine.steps import Step, assemble
+from foldwise.shortcuts import Data, Decline, Predicted
+
+# Answers are scored together until they took this long or hold this many rows.
+_BATCH_SECONDS = 0.02
+_BATCH_ROWS = 1 << 17
+
+# Told before each fit whom it is for, and whether each of them would run that very fit.
+Announce = Callable[[list[int], bool], None]
+
+
+@dataclass
+class Site:
+    """What one worker keeps of a problem from task to task."""
+
+    scoring: Scoring
+    branches: BranchCache = field(default_factory=BranchCache)
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Site":
+        """Set up for a problem."""
+        return cls(Scoring(problem))
+
+
+class Walk:
+    """Iterates over the outcomes of one task, in batches, as they finish."""
+
+    def __init__(self, site: Site, task: Task, announce: Announce = lambda *_: None) -> None:
+        self.site, self.task, self.announce = site, task, announce
+        self.scoring, self.problem, fold = site.scoring, site.scoring.problem, task.fold
+        self.train = fold.train
+        self.train_rows = Rows(self.problem, self.train, fold.relabel)
+        self.scored = [Rows(self.problem, fold.test, fold.relabel)]
+        self.scored += [self.train_rows] if self.problem.train_scores else []
+        self.fit_params = _sklearn.take_params(self.problem.X, self.problem.fit_params, self.train)
+        self.batch = Batch.of([])
+        # Why a step that has a shortcut is fitted plainly here.
+        self.reasons: dict[int, str] = {}
+
+    def __iter__(self) -> Iterator[Batch]:
+        for pairwise, nodes in self.task.plan.roots.items():
+            yield from self._descend(nodes, [self._root(pairwise, nodes)])
+        self.site.branches.trim()
+
+    def _root(self, pairwise: bool, nodes: Mapping[int, Node]) -> Branch:
+        start = perf_counter()
+        first = next(iter(nodes.values())).step.estimator if pairwise else None
+        root = Branch.root(self.problem, self.task.fold, self.train, first, self.site.branches)
+        root.y = self.train_rows.y
+        root.fit_time = (perf_counter() - start) / len(self.task.plan.chains)
+        return root
+
+    def _descend(self, nodes: Mapping[int, Node], holder: list[Branch]) -> Iterator[Batch]:
+        """Run sibling nodes on a branch, which is handed over in a list so it can be freed."""
+        groups = list(grouped(nodes))
+        for group in groups:
+            last = group is groups[-1]
+            if group[0].children and len(group) == 1:
+                child = self._only_child(group[0], holder[0])
+                if last:
+                    holder.clear()
+                yield from self._follow(group[0], child)
+            elif group[0].children:
+                for node, branch in self._transform(group, holder[0]):
+                    yield from self._follow(node, [branch])
+            else:
+                yield from self._finish(group, holder[0])
+
+    def _only_child(self, node: Node, parent: Branch) -> list[Any]:
+        return [branch for _, branch in self._transform([node], parent)]
+
+    def _follow(self, node: Node, holder: list[Any]) -> Iterator[Batch]:
+        if isinstance(holder[0], str):
+            yield self._fail(node, holder[0])
+        else:
+            yield from self._descend(node.children, holder)
+
+    # Intermediate steps
+
+    def _transform(self, group: list[Node], parent: Branch) -> Iterator[tuple[Node, Branch | str]]:
+        """Yield each node with its output, or with the reason why its fit failed."""
+        cache, fresh = self.site.branches, []
+        for node in group:
+            if known := cache.get(parent, node.step):
+                yield node, known
+            else:
+                fresh.append(node)
+        waiting, start = dict(enumerate(fresh)), perf_counter()
+        for answer in self._answers(fresh, parent, waiting):
+            node = fresh[answer.member]
+            seconds = (perf_counter() - start) / len(node.candidates)
+            yield (
+                node,
+                cache.keep(parent, node.step, parent.then(answer.X, answer.queries, seconds)),
+            )
+            start = perf_counter()
+        for node in waiting.values():
+            yield node, self._transform_plainly(node, parent)
+
+    def _transform_plainly(self, node: Node, parent: Branch) -> Branch | str:
+        step, start = node.step, perf_counter()
+        estimator = self._begin_plain(node)
+        lent = parent.lent_to(step)
+        X, y = lent.X, lent.y
+        try:
+            if step.resamples:
+                X, y = estimator.fit_resample(X, y, **self._params(step, "fit_resample"))
+            elif hasattr(estimator, "fit_transform"):
+                X = estimator.fit_transform(X, y, **self._params(step, "fit_transform"))
+            else:
+                X = estimator.fit(X, y, **self._params(step, "fit")).transform(X)
+        except Exception:
+            return self._failure()
+        branch = parent.then(X, parent.queries, (perf_counter() - start) / len(node.candidates))
+        if step.resamples:
+            branch.y, branch.resampled = y, True
+        if self.task.plan.chains[node.candidates[0]].inspected:
+            branch.fitted = (*parent.fitted, estimator)
+            return branch
+        start = perf_counter()
+        try:
+            if not step.resamples:
+                branch.queries = [estimator.transform(rows) for rows in lent.queries]
+        except Exception as error:
+            branch.queries, branch.broken = [], error
+        branch.score_time += (perf_counter() - start) / len(node.candidates)
+        return self.site.branches.keep(parent, step, branch)
+
+    # Final steps
+
+    def _finish(self, group: list[Node], branch: Branch) -> Iterator[Batch]:
+        waiting, start = dict(enumerate(group)), perf_counter()
+        answers: list[Predicted] = []
+        n_rows = sum(len(rows.target_rows) for rows in self.scored)
+        for answer in self._answers(group, branch, waiting):
+            answers.append(answer)
+            if perf_counter() - start > _BATCH_SECONDS or len(answers) * n_rows > _BATCH_ROWS:
+                yield self._score_answers(group, answers, branch, perf_counter() - start)
+                answers, start = [], perf_counter()
+        if answers:
+            yield self._score_answers(group, answers, branch, perf_counter() - start)
+        for node in waiting.values():
+            yield self._finish_plainly(node, branch)
+
+    def _finish_plainly(self, node: Node, branch: Branch) -> Batch:
+        step, start = node.step, perf_counter()
+        model = self._begin_plain(node)
+        branch = branch.lent_to(step)
+        data = (branch.X,) if branch.y is None and not branch.depth else (branch.X, branch.y)
+        watcher = self.task.watchers.get(node.candidates[0], nullcontext)
+        try:
+            with watcher(model):
+                model.fit(*data, **self._params(step, "fit"))
+        except Exception:
+            return self._fail(node, self._failure(), perf_counter() - start)
+        fitted = perf_counter()
+        inspected = self.task.plan.chains[node.candidates[0]].inspected
+        if not inspected and (answer := self._predict(model, branch)):
+            return self._score_answers([node], [answer], branch, fitted - start, model, fitted)
+        for candidate in node.candidates:
+            self.batch.outcomes.append(self._score_whole(candidate, model, branch, fitted - start))
+        return self._flush()
+
+    def _predict(self, model: Any, branch: Branch) -> Predicted | None:
+        """Predict once for all metrics. None leaves any failure for the scorer to report."""
+        reading = self.scoring.reading(model)
+        if branch.broken or reading is None:
+            return None
+        try:
+            outputs = [
+                {method: getattr(model, method)(rows) for method in set(reading.methods)}
+                for rows in branch.queries
+            ]
+            return Predicted(0, outputs, model.classes_ if is_classifier(model) else None)
+        except Exception:
+            return None
+
+    def _score_answers(
+        self,
+        group: list[Node],
+        answers: list[Predicted],
+        branch: Branch,
+        seconds: float,
+        model: Any = None,
+        start: float | None = None,
+    ) -> Batch:
+        start = start or perf_counter()
+        model = group[0].step.estimator if model is None else model
+        test, kept = self.scoring.score_predictions(model, answers, 0, self.scored[0])
+        served = sum(len(group[answer.member].candidates) for answer in answers)
+        times = (
+            branch.fit_time + seconds / served,
+            branch.score_time + (perf_counter() - start) / served,
+        )
+        train: list[Scores] | list[None] = [None] * len(answers)
+        if self.problem.train_scores:
+            train = self.scoring.score_predictions(model, answers, 1, self.scored[1])[0]
+        if kept is not None and self.task.kept is not None:
+            kept = kept[:, self.task.kept] if len(self.task.kept) else None
+        for i, answer in enumerate(answers):
+            predictions = None if kept is None else kept[i]
+            for candidate in group[answer.member].candidates:
+                outcome = Outcome(
+                    candidate, self.task.index, test[i], train[i], *times, predictions
+                )
+                self.batch.outcomes.append(outcome)
+        return self._flush()
+
+    def _score_whole(self, candidate: int, model: Any, branch: Branch, seconds: float) -> Outcome:
+        """Hand the scorer a real fitted estimator and the rows that it takes."""
+        chain, start = self.task.plan.chains[candidate], perf_counter()
+        if chain.inspected:
+            model = assemble(self.problem.estimator, chain, [*branch.fitted, model])
+        if branch.broken:
+            model, queries = _Broken(model, branch.broken), [None] * len(self.scored)
+        else:  # the steps above may write into the rows again, for each candidate
+            queries = list(map(copy_rows, branch.queries)) if branch.fitted else branch.queries
+        collect, scores = self.problem.collect, []
+        if self.problem.scorer is not None:
+            scores = [
+                self.scoring.score_model(model, *each)
+                for each in zip(queries, self.scored, strict=True)
+            ]
+        test, train, *_ = (*scores, None, None)
+        times = branch.fit_time + seconds, branch.score_time + perf_counter() - start
+        collected = collect and collect(model, queries[0])
+        return Outcome(candidate, self.task.index, test, train, *times, collected=collected)
+
+    # Both
+
+    def _answers(
+        self, group: list[Node], branch: Branch, waiting: dict[int, Node]
+    ) -> Iterator[Any]:
+        """Yield what the group's shortcut can answer, and strike it from `waiting`."""
+        if not group:
+            return
+        step, final = group[0].step, not group[0].children
+        shortcut = step.shortcut
+        if not shortcut:
+            return
+        reason = "a worker was lost during the shared fit" if not self.task.shortcuts else None
+        if len(group) == 1 and not shortcut.pays_alone:
+            reason = "no other candidate could share its fit"
+        if not reason and not branch.broken:
+            reading = self.scoring.reading(step.estimator) if final else None
+            data = Data(
+                branch.X,
+                branch.y,
+                self._params(step, "fit" if final else "fit_transform"),
+                branch.queries,
+                tuple(set(reading.methods)) if reading else (),
+                branch.memo,
+                self.site.cache,
+            )
+            work = Work(type(step.estimator).__name__, final, shortcut.shares, shortcut=True)
+            candidates = [candidate for node in group for candidate in node.candidates]
+            self.announce(candidates, False)
+            try:
+                for answer in shortcut.answer([node.step.estimator for node in group], data):
+                    self.batch.fits[work] += shortcut.fits_each or len(waiting) == len(group)
+                    self.batch.served[work] += len(waiting.pop(answer.member).candidates)
+                    yield answer
+                    if not final:  # the steps below have announced their own fits since
+                        self.announce(candidates, False)
+            except Decline as decline:
+                reason = str(decline)
+            except Exception as error:
+                reason = f"the shared fit raised {type(error).__name__}"
+        for node in waiting.values():
+            self.reasons[node.step.key] = reason or "the shared fit could not match it exactly"
+
+    def _begin_plain(self, node: Node) -> Any:
+        step = node.step
+        reason = self.reasons.get(step.key, step.reason)
+        work = Work(type(step.estimator).__name__, not node.children, reason, shortcut=False)
+        self.batch.fits[work] += 1
+        self.batch.served[work] += len(node.candidates)
+        self.announce(node.candidates, True)
+        return configure(*step.recipe)
+
+    def _params(self, step: Step, method: str) -> Params:
+        names = step.route.get(method, {})
+        return {keyword: self.fit_params[name] for keyword, name in names.items()}
+
+    def _failure(self) -> str:
+        """Describe the exception being handled, or raise it if the user asked for that."""
+        if self.problem.error_score == "raise":
+            raise
+        return format_exc()
+
+    def _fail(self, node: Node, error: str, seconds: float = 0.0) -> Batch:
+        for candidate in node.candidates:
+            outcome = Outcome(candidate, self.task.index, None, fit_time=seconds, error=error)
+            self.batch.outcomes.append(outcome)
+        return self._flush()
+
+    def _flush(self) -> Batch:
+        batch, self.batch = self.batch, Batch.of([])
+        return batch
+
+
+class _Broken:
+    """A model behind a step that could not transform the rows to score."""
+
+    def __init__(self, model: Any, error: Exception) -> None:
+        self._model, self._error = model, error
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self._model, name)
+        if name not in (
+            "score",
+            "predict",
+            "predict_proba",
+            "predict_log_proba",
+            "decision_function",
+        ):
+            return attribute
+
+        def fail(*args: Any, **kwargs: Any) -> None:
+            raise self._error
+
+        fail.__name__ = name
+        return fail

@@ -1,0 +1,152 @@
+"""The protocol between the engine and a shortcut."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Array = NDArray[Any]
+
+MEMORY_LIMIT = 1 << 30
+"""Bytes that one worker may hold in kernel matrices or in cached transforms."""
+
+
+class Decline(Exception):
+    """Raised by a shortcut that cannot match a plain fit. The message says why."""
+
+
+@dataclass
+class Data:
+    """One fold, as it reaches one step. A shortcut must not write into it.
+
+    Attributes
+    ----------
+    X, y : array-like
+        The training rows.
+    fit_params : dict
+        Keyword arguments for the step's ``fit``.
+    queries : list of array-like
+        The rows to predict or transform: the held-out ones, then any others.
+    methods : tuple of str
+        The prediction methods that the scorers need. Empty for a transformer.
+    memo : dict
+        Lives as long as these rows do; see `once`.
+    cache : dict
+        Lives as long as the search does. Only for facts about single rows, such as a
+        document's tokens: anything else would carry held-out rows into a fit.
+    """
+
+    X: Any
+    y: Any
+    fit_params: dict[str, Any] = field(default_factory=dict)
+    queries: list[Any] = field(default_factory=list)
+    methods: tuple[str, ...] = ()
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something of `X` and `queries` alone once, for all groups on these rows."""
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return self.memo[key]  # type: ignore[no-any-return]
+
+
+class Predicted(NamedTuple):
+    """What one model answers.
+
+    Attributes
+    ----------
+    member : int
+        Its position among the estimators that the shortcut was given.
+    outputs : list of dict
+        For each query, ``{method: array}``.
+    classes : ndarray, list of ndarray or None
+        A classifier's ``classes_``.
+    coded : bool
+        Whether ``"predict"`` holds positions in `classes` rather than labels.
+    """
+
+    member: int
+    outputs: list[dict[str, Any]]
+    classes: Any = None
+    coded: bool = False
+
+
+class Transformed(NamedTuple):
+    """What one transformer answers.
+
+    Attributes
+    ----------
+    member : int
+        Its position among the estimators that the shortcut was given.
+    X : array-like
+        The result of ``fit_transform``.
+    queries : list of array-like
+        The result of ``transform`` for each query.
+    """
+
+    member: int
+    X: Any
+    queries: list[Any]
+
+
+class Shortcut(ABC):
+    """A way to answer many candidates for less than the cost of fitting each.
+
+    Attributes
+    ----------
+    estimators : tuple of type
+        The exact types served. A subclass may behave differently, so it is not.
+    shares : str
+        What is shared, in a few words, for ``sharing_``.
+    transforms : bool
+        Whether it serves an intermediate step rather than the final one.
+    pays_alone : bool
+        Whether it beats a plain fit even for a single candidate.
+    fits_each : bool
+        Whether every candidate still costs a whole fit, and is counted as one.
+    reads_target : bool
+        False for a transformer whose output does not depend on ``y``.
+    """
+
+    estimators: ClassVar[tuple[type, ...]]
+    shares: ClassVar[str]
+    transforms: ClassVar[bool] = False
+    pays_alone: ClassVar[bool] = False
+    fits_each: ClassVar[bool] = False
+    reads_target: ClassVar[bool] = True
+
+    @abstractmethod
+    def varies(self, estimator: Any) -> Collection[str]:
+        """Name the parameters that may differ within one group, or raise `Decline`."""
+
+    @abstractmethod
+    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted | Transformed]:
+        """Yield the answers, in any order. A member left out is fitted plainly.
+
+        The estimators are unfitted and shared between folds: clone one to fit it.
+        """
+
+    def leave_one_out(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+        """Optionally, answer for each row of ``data.X`` as if fitted on all the others."""
+        raise Decline("no closed form for leave-one-out")
+
+
+def require(condition: Any, reason: str) -> None:
+    """Decline, giving the reason, unless the condition holds."""
+    if not condition:
+        raise Decline(reason)
+
+
+def require_memory(n_floats: float) -> None:
+    """Decline work that would hold more than `MEMORY_LIMIT`."""
+    require(8 * n_floats <= MEMORY_LIMIT, "it would pass the memory limit")
+
+
+def classify(decision: Array) -> Array:
+    """Return the class positions that a linear model's decision values stand for."""
+    return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
