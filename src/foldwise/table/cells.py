@@ -1,0 +1,86 @@
+"""A column's cells as an Arrow array: which are missing, and which spell the same thing."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Cells: TypeAlias = Any  # a pyarrow.ChunkedArray, which has no published type
+Rows = NDArray[np.intp]
+
+_MISSING = ["", "?", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "NaT", "<NA>", "\\N"]
+_MISSING += ["NULL", "null", "Null", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
+_MISSING_SET = pa.array(_MISSING)
+# These are real answers in a column of words, and gaps in a column of numbers or dates.
+_PLACEHOLDER = r"(?i)^([-.*\x{2013}\x{2014}]+|none|n\.?a\.?|nil|missing|unknown|#.*[!?])$"
+_PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+
+
+def is_text(cells: Cells) -> bool:
+    """Say whether the cells still have to be interpreted."""
+    return bool(pa.types.is_string(cells.type))
+
+
+def trimmed(cells: Cells) -> Cells:
+    """Remove the padding around each cell."""
+    return pc.utf8_trim(cells, _PADDING)
+
+
+def as_text(cells: Cells) -> Cells:
+    """Return the cells as text, null where they are missing."""
+    return blanked(text := cells.cast(pa.string()), pc.is_in(text, _MISSING_SET))
+
+
+def without_placeholders(text: Cells) -> Cells:
+    """Turn dashes and words such as ``none`` into nulls."""
+    return blanked(text, pc.match_substring_regex(text, _PLACEHOLDER))
+
+
+def blanked(cells: Cells, where: Cells) -> Cells:
+    """Set the chosen cells to null."""
+    return pc.if_else(where, None, cells) if pc.any(where).as_py() else cells
+
+
+def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
+    """Mark the cells that fit the whole pattern."""
+    found = pc.match_substring_regex(text, f"^(?:{pattern})$").fill_null(False)
+    return np.asarray(found, dtype=bool)
+
+
+def level_key(value: str) -> str:
+    """Reduce a label to what stays when its case, spacing or a closing full stop changes."""
+    words = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    return re.sub(r"(?<=\w)\.$|(?<=\d)\.0$", "", words)
+
+
+def find_levels(text: Cells) -> list[str]:
+    """Return the distinct labels in sorted order, each in its commonest spelling."""
+    found = pc.value_counts(text.drop_null())
+    counts = Counter(dict(zip(*(part.to_pylist() for part in found.flatten()), strict=True)))
+    commonest: dict[str, str] = {}
+    for value, _ in counts.most_common():
+        commonest.setdefault(level_key(value), value)
+    if sum(len(key) == 1 and key.isalpha() for key in commonest) > 5:
+        return sorted(counts)  # In an alphabet of codes, a and A are different codes.
+    return [commonest[key] for key in sorted(commonest)]
+
+
+def read_levels(text: Cells, levels: list[str]) -> tuple[Rows, list[str]]:
+    """Return each cell's position among the levels (-1 if missing), and the levels with new ones."""
+    encoded = text.combine_chunks().dictionary_encode()
+    exact = {level: code for code, level in enumerate(levels)}
+    values = encoded.dictionary.to_pylist()
+    levels = list(levels)
+    if new := [value for value in values if value not in exact]:
+        loose = {level_key(level): code for level, code in exact.items()}
+        for value in new:
+            exact[value] = loose.setdefault(level_key(value), len(levels))
+            if exact[value] == len(levels):
+                levels.append(value)
+    codes = np.array([*(exact[value] for value in values), -1], np.intp)
+    return codes[np.asarray(encoded.indices.fill_null(-1))], levels

@@ -1,0 +1,198 @@
+"""From a file to typed training rows, folds and a sealed test set."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.analysis.data_checks import imbalance, prescaled
+from foldwise.analysis.finding import Finding
+from foldwise.errors import InputError
+from foldwise.table.cells import Rows
+from foldwise.table.design import Design
+from foldwise.table.exclusions import find_exclusions
+from foldwise.table.folds import make_folds
+from foldwise.table.grid import Table
+from foldwise.table.kinds import find_column_kind
+from foldwise.table.metric import choose_metric
+from foldwise.table.names import row_listing
+from foldwise.table.options import Options
+from foldwise.table.read import read_table
+from foldwise.table.schema import (
+    Schema,
+    learn_columns,
+    new_row_findings,
+    typed_frame,
+    unreadable_cells,
+)
+from foldwise.table.scheme import Scheme, choose_scheme
+from foldwise.table.split import Fold
+from foldwise.table.target import read_target
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows on one side of the seal.
+
+    Attributes
+    ----------
+    X : pandas.DataFrame
+        The features, as floats, categoricals, strings and timestamps.
+    y : ndarray
+        Floats, or the original labels.
+    weights : ndarray or None
+    units : ndarray
+        Each row's group or cluster of copies, numbered from 0: what to resample.
+    rows : ndarray
+        Each row's position among the rows read. Under the time scheme they are in time order.
+    """
+
+    X: Any
+    y: NDArray[Any]
+    weights: NDArray[np.float64] | None
+    units: Rows
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table that is ready for a search.
+
+    Attributes
+    ----------
+    design : Design
+    train, test : Part
+    folds : list of (ndarray, ndarray)
+        Positions in `train`.
+    test_findings : list of Finding
+        What is odd about the sealed cells. Show these with the test score, not before.
+    """
+
+    design: Design
+    train: Part
+    test: Part
+    folds: list[Fold]
+    test_findings: list[Finding]
+
+
+def prepare(source: Any, options: Options) -> Dataset:
+    """Read a table, check it, seal a test set and make the folds.
+
+    Parameters
+    ----------
+    source : path, "-", data frame, array or (X, y)
+        See `read_table`.
+    options : Options
+
+    Returns
+    -------
+    Dataset
+    """
+    whole = _read(source, options)
+    options = options.resolved(whole.names)
+    target = read_target(whole, options)
+    metric = choose_metric(target, options.metric)
+    table = whole if len(target.rows) == len(whole) else whole.take(target.rows)
+    weights = _read_weights(table, options)
+    names = [name for name in table.names if name != options.target]
+    excluded = {name: "dropped" for name in options.drop}
+    if options.weight and options.weight not in options.keep:
+        excluded[options.weight] = "weight"
+    _require_features(names, excluded)
+    table = table.select([n for n in names if n not in excluded or n in options.split_columns])
+
+    scheme = choose_scheme(table, target, options)
+    train, test = _sides(scheme)
+    folds, fold_findings = make_folds(scheme, target, train, options)
+    if scheme.name == "group" and scheme.column and scheme.column not in options.keep:
+        excluded[scheme.column] = "possible-groups"
+
+    train_table, test_table = table.take(train), table.take(test)
+    columns, X = learn_columns(train_table, options.spelling)
+    X = X.drop(columns=list(excluded), errors="ignore")
+    unfit, column_findings = find_exclusions(X, target, train, scheme, options)
+    excluded |= unfit
+    _require_features(names, excluded)
+    features = [column for column in columns if column.name not in excluded]
+    X, X_test = X.drop(columns=list(unfit)), typed_frame(features, test_table)
+
+    def part(X: Any, rows: Rows) -> Part:
+        units = np.unique(scheme.units[rows], return_inverse=True)[1]
+        part_weights = None if weights is None else weights[rows]
+        return Part(X, target.labels(rows), part_weights, units, target.rows[rows])
+
+    findings = [
+        *whole.findings,
+        *target.findings,
+        *unreadable_cells(features, train_table, X),
+        *column_findings,
+        *scheme.findings,
+        *fold_findings,
+        prescaled(X),
+        imbalance(target.labels(train), metric) if target.classes else None,
+    ]
+    design = Design(
+        schema=Schema(features, whole.layout, whole.names, options.target),
+        rows=len(whole),
+        train_rows=len(train),
+        test_rows=len(test),
+        kinds={column.name: column.kind for column in columns},
+        excluded=excluded,
+        task="classification" if target.classes else "regression",
+        classes=target.classes,
+        positive=target.positive,
+        metric=metric,
+        scheme=scheme.name,
+        split_column=scheme.column,
+        weight=options.weight,
+        n_folds=len(folds),
+        seed=int(options.seed),
+        findings=[finding for finding in findings if finding],
+    )
+    test_findings = new_row_findings(features, test_table, X_test)
+    return Dataset(design, part(X, train), part(X_test, test), folds, test_findings)
+
+
+def _read(source: Any, options: Options) -> Table:
+    is_named = str(options.target).casefold() not in ("first", "last")
+    return read_table(
+        source,
+        header=options.header,
+        sheet=options.sheet,
+        encoding=options.encoding,
+        expected=[str(options.target)] * is_named,
+    )
+
+
+def _sides(scheme: Scheme) -> tuple[Rows, Rows]:
+    order = np.arange(len(scheme.sealed))
+    if scheme.moments is not None:
+        order = np.argsort(scheme.moments, kind="stable")
+    return order[~scheme.sealed[order]], order[scheme.sealed[order]]
+
+
+def _read_weights(table: Table, options: Options) -> NDArray[np.float64] | None:
+    if options.weight is None:
+        return None
+    column = find_column_kind(table, options.weight, options.spelling)
+    weights = np.full(len(table), np.nan)
+    if column.kind == "number":
+        weights = typed_frame([column], table)[column.name].to_numpy()
+    if len(wrong := table.row_numbers[~(weights >= 0) | ~weights.any()]):
+        raise InputError(
+            f"--weight: {column.name!r} is missing, negative, not a number or all zero in "
+            f"{row_listing(wrong)}. Give every row a weight of 0 or more."
+        )
+    return weights
+
+
+def _require_features(names: list[str], excluded: dict[str, str]) -> None:
+    if not names:
+        raise InputError(
+            "The target is the only column. Check that commas, semicolons, tabs or bars "
+            "separate the columns."
+        )
+    if set(names) <= set(excluded):
+        reasons = ", ".join(f"{name!r} ({why})" for name, why in list(excluded.items())[:10])
+        raise InputError(f"No column is left to predict from: {reasons}. See --keep and --drop.")

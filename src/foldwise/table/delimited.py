@@ -1,0 +1,171 @@
+"""Delimited text: its encoding, its delimiter and its quoting."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from foldwise.errors import InputError
+from foldwise.table.cells import trimmed
+from foldwise.table.grid import DELIMITERS, Grid, Layout
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_HEAD_ROWS = 200
+_BLOCK_BYTES = 1 << 24
+
+
+def read_delimited(data: bytes, encoding: str | None) -> Grid:
+    """Split the bytes of a text file into a grid."""
+    encoding = encoding or _guess_encoding(data)
+    text = _decode(data, encoding)
+    csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
+    head = list(islice(io.StringIO(text[:_BLOCK_BYTES]), _HEAD_ROWS))
+    delimiter = _find_delimiter(head)
+    layout = Layout("text", codecs.lookup(encoding).name, delimiter)
+    text, delimiter, quoted = _regular_form(text, delimiter or "\t")
+    cells, widths = _split(text, delimiter, quoted)
+    return Grid(cells, widths, layout)
+
+
+def _guess_encoding(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Cells are not prose, so the candidates are taken in order and not ranked by language.
+    fitting = from_bytes(
+        data, cp_isolation=_ENCODINGS if b"\0" in data else ["utf_8", "cp1252"], threshold=10
+    )
+    names = [name for match in fitting for name in match.could_be_from_charset]
+    if not names:
+        raise InputError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
+            "Name its encoding with --encoding, or save it as CSV in UTF-8."
+        )
+    is_wide = data.count(b"\0", 0, 4096) > min(len(data), 4096) / 8
+    return names[0] if is_wide else min(names, key=["utf_8", "cp1252", *names].index)
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except LookupError:
+        raise InputError(f"--encoding: {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+    except UnicodeError as error:
+        raise InputError(f"The file is not {encoding}: {error}. Give another --encoding.") from None
+    return text.removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def _rows(lines: Any, delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+
+
+def _usual_width(lines: list[str], delimiter: str, quoted: bool) -> tuple[float, int]:
+    """Return the share of rows that have the commonest number of fields above one, and that."""
+    rows = [row for row in _rows(lines, delimiter, quoted) if any(map(str.strip, row))]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((n / len(rows), width) for width, n in widths.items()), default=(0.0, 1))
+
+
+def _find_delimiter(head: list[str]) -> str | None:
+    """Return the delimiter that gives most rows one width; a comma, which cells hold too, last."""
+    if head and (declared := re.fullmatch(r'"?sep=([,;|\t])"?\s*', head[0])):
+        return declared[1]
+    shares = {d: _usual_width(head, d, True)[0] for d in DELIMITERS if d != " "}
+    best = max(shares, key=lambda delimiter: shares[delimiter])
+    is_split = [best in line for line in head if line.strip()]
+    # One column of decimal commas or of sentences splits too, but its header does not.
+    if shares[best] > 0 and np.mean(is_split) >= 0.5 and _has_split_header(head, best):
+        return best
+    words = " ".join(head).split()
+    numeric = sum(bool(re.fullmatch(r"[-+.\deE]+", word)) for word in words)
+    aligned = _usual_width([line.strip() for line in head], " ", True)[0] > 0.9
+    return " " if aligned and numeric > len(words) / 2 else None
+
+
+def _has_split_header(head: list[str], delimiter: str) -> bool:
+    is_one_number = (re.fullmatch(r"-?\d+(,\d+)?\s*|\s*", line) for line in head[1:])
+    return delimiter in head[0] or delimiter != "," or not all(is_one_number)
+
+
+def _regular_form(text: str, delimiter: str) -> tuple[str, str, bool]:
+    """Return text that Arrow can split, its delimiter, and whether quotes enclose fields."""
+    if delimiter == " ":
+        return _rewritten((line.strip() for line in io.StringIO(text)), " "), ",", True
+    if '"' not in text:
+        return text, delimiter, False
+    enclosed, free = '"(?:[^"]|"")*" *', f'(?: *[^" {delimiter}\n][^{delimiter}\n]*| *)'
+    whole = pa.array([text], pa.large_string())
+    for padding in ("", " *"):
+        field = f"(?:{padding}{enclosed}|{free})"
+        if pc.match_substring_regex(whole, rf"\A(?:{field}[{delimiter}\n])*{field}\z")[0].as_py():
+            if padding:
+                return _rewritten(io.StringIO(text), delimiter), ",", True
+            return text, delimiter, True
+    _require_quotes_are_text(text.split("\n"), delimiter, field)
+    return text, delimiter, False
+
+
+def _rewritten(lines: Any, delimiter: str) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(_rows(lines, delimiter))
+    return out.getvalue()
+
+
+def _require_quotes_are_text(lines: list[str], delimiter: str, field: str) -> None:
+    """Refuse broken quoting unless every line has the same width with its quotes as text."""
+    if len({line.count(delimiter) for line in lines if delimiter in line}) <= 1:
+        return
+    sound = re.compile(f"(?:{field}[{delimiter}])*{field}")
+    number, line = next((n, x) for n, x in enumerate(lines, 1) if not sound.fullmatch(x))
+    raise InputError(
+        f"A quotation mark is not closed, on line {number} or after it, so rows would merge: "
+        f'{line[:80]!r}. Close the quote, and double any quote inside a quoted cell ("").'
+    )
+
+
+def _split(text: str, delimiter: str, quoted: bool) -> tuple[Any, Any]:
+    """Let Arrow split the rows of the usual width, and put the others back among them."""
+    head = list(islice(io.StringIO(text[:_BLOCK_BYTES]), _HEAD_ROWS))
+    share, width = _usual_width(head, delimiter, quoted)
+    names = [str(position) for position in range(width if share else 1)]
+    odd: dict[int, list[str]] = {}
+
+    def set_aside(row: Any) -> str:
+        odd[row.number - 1] = next(_rows([row.text], delimiter, quoted))
+        return "skip"
+
+    cells = pyarrow.csv.read_csv(
+        pa.BufferReader((text if text.endswith("\n") else text + "\n").encode()),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            quote_char='"' if quoted else False,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    widths = np.full(len(cells) + len(odd), len(names))
+    if odd:
+        widths[list(odd)] = [len(row) for row in odd.values()]
+        positions = np.r_[np.delete(np.arange(len(widths)), list(odd)), list(odd)]
+        cells = pa.concat_tables([cells, text_table(list(odd.values()))], promote_options="default")
+        cells = cells.take(np.argsort(positions))
+    columns = [trimmed(column.fill_null("")) for column in cells.columns]
+    return pa.table(columns, names=cells.column_names), widths
+
+
+def text_table(rows: list[list[str]]) -> Any:
+    """Turn rows of any lengths into an Arrow table of trimmed text."""
+    columns = zip_longest(*rows, fillvalue="")
+    return pa.table({str(i): trimmed(pa.array(c, pa.string())) for i, c in enumerate(columns)})

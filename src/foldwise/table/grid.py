@@ -1,0 +1,76 @@
+"""What reading produces: first a grid of cells, then a table with named columns."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from foldwise.analysis.finding import Finding
+from foldwise.table.cells import Rows
+
+DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table was stored. Its text form is one line for the terminal."""
+
+    format: str
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    header: bool = True
+
+    def __str__(self) -> str:
+        parts = [
+            self.format,
+            self.sheet and f"sheet {self.sheet!r} (--sheet)",
+            self.delimiter and f"separated by {DELIMITERS[self.delimiter]}",
+            self.encoding and f"{self.encoding} (--encoding)",
+            not self.header and "no header (--header)",
+        ]
+        return ", ".join(part for part in parts if part)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every row of a text file or a sheet, as trimmed text, with the fields that each row had."""
+
+    cells: Any
+    widths: Rows
+    layout: Layout
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns whose text has not been interpreted yet.
+
+    Attributes
+    ----------
+    cells : pyarrow.Table
+    row_numbers : ndarray
+        The number that a spreadsheet would show beside each row.
+    layout : Layout
+    findings : list of Finding
+        Every row that was not taken as data, and why.
+    """
+
+    cells: Any
+    row_numbers: Rows
+    layout: Layout
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """The column names, which are unique."""
+        return list(self.cells.column_names)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def take(self, rows: Rows) -> "Table":
+        """Return the rows at these positions."""
+        return replace(self, cells=self.cells.take(rows), row_numbers=self.row_numbers[rows])
+
+    def select(self, names: list[str]) -> "Table":
+        """Return these columns."""
+        return replace(self, cells=self.cells.select(names))

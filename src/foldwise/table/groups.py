@@ -1,0 +1,121 @@
+"""Columns that name a repeated entity, and how much shuffled folds would flatter the score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from foldwise.analysis.copies import first_equal_row
+from foldwise.table.cells import Rows
+from foldwise.table.identifiers import holds_labels, names_entity
+from foldwise.table.leaks import find_leaks
+from foldwise.table.split import dealt_folds
+from foldwise.table.time_order import names_time
+
+_PROBE_ROWS = 2000
+_PROBE_COLUMNS = 50
+_CANDIDATES = 4
+
+
+@dataclass(frozen=True)
+class Flattery:
+    """The share of the target's variation that a small forest explains, by kind of fold."""
+
+    shuffled: float
+    grouped: float
+    is_measurable: bool
+
+
+def group_codes(values: Any) -> Rows:
+    """Number the groups; a row with no value is a group of its own."""
+    codes = pd.factorize(values)[0]
+    return np.asarray(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes))
+
+
+def entity_columns(X: Any) -> list[str]:
+    """Return the columns that could name an entity, those whose name says so first."""
+    names = [n for n in X if holds_labels(X[n]) and not names_time(n) and _is_entity(n, X)]
+    return sorted(names, key=lambda name: not names_entity(name))[:_CANDIDATES]
+
+
+def _is_entity(name: str, X: Any) -> bool:
+    values = X[name].dropna()
+    count = values.nunique()
+    if count < 5 or count > 0.9 * len(values) or len(values) < len(X) / 2:
+        return False
+    if names_entity(name):
+        return True
+    codes = pd.factorize(values)[0]
+    in_runs = np.count_nonzero(np.diff(codes)) < 1.2 * count
+    if values.dtype == "category":
+        is_coded = (
+            pd.Series(values.unique()[:100]).astype(str).str.fullmatch(r"\D*\d+|\S{16,}").all()
+        )
+        if (count >= 10 and (is_coded or in_runs)) or count >= max(30, len(values) / 25):
+            return True
+    return count >= 15 and (in_runs or _has_attribute(name, X.iloc[:_PROBE_ROWS]))
+
+
+def _has_attribute(name: str, X: Any) -> bool:
+    """Say whether another column is constant within each value of this one, as an age is."""
+    codes = group_codes(X[name])
+    first = np.unique(codes, return_index=True)[1][codes]
+    repeats = np.flatnonzero(first != np.arange(len(X)))
+    for other in X.columns[:_PROBE_COLUMNS].drop(name, errors="ignore"):
+        values = pd.factorize(X[other])[0]
+        is_varied = np.bincount(values + 1).max() < 0.8 * len(X)
+        if len(repeats) >= 20 and is_varied and (values == values[first])[repeats].all():
+            return True
+    return False
+
+
+def measure_flattery(X: Any, y: NDArray[Any], name: str, classifier: bool) -> Flattery:
+    """Score a small forest on shuffled folds and on folds of whole groups of column `name`."""
+    rows = _probe_rows(X, name)
+    groups = group_codes(X[name].iloc[rows])
+    count, is_named = groups.max() + 1, names_entity(name)
+    # Any useful category loses by being unseen, so an unnamed one must show through other columns.
+    others = X.iloc[rows].drop(columns=name).iloc[:, :_PROBE_COLUMNS]
+    # A leak would be perfect on either kind of fold, and is excluded later.
+    leaks = {column for leak in find_leaks(others, y[rows], groups, classifier) for column in leak}
+    used = [column for column in others if column not in leaks] + [name] * is_named
+    columns = [_ranks(X[column].iloc[rows]) for column in used]
+    truth = np.eye(30)[pd.factorize(y[rows])[0] % 30] if classifier else _ranks(y[rows])[:, None]
+    truth = truth[:, truth.std(axis=0) > 0]
+    if count < 4 or len(rows) < 20 or not columns or truth.size == 0:
+        return Flattery(0.0, 0.0, False)
+    features = np.column_stack(columns)
+    shuffled, grouped = (_errors(features, truth, u) for u in (np.arange(len(rows)), groups))
+    gap = grouped - shuffled
+    noise = np.sqrt((np.bincount(groups, gap - gap.mean()) ** 2).sum()) / len(gap)
+    bar = max(min(0.02, grouped.mean() / 3), 2 * noise) if is_named else max(0.05, 3 * noise)
+    return Flattery(1 - shuffled.mean(), 1 - grouped.mean(), bool(gap.mean() > bar))
+
+
+def _probe_rows(X: Any, name: str) -> Rows:
+    """Sample by group, so that rows keep their siblings, and without copies."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.flatnonzero(first_equal_row(X) == np.arange(len(X))))
+    groups = pd.Series(group_codes(X[name].iloc[rows]))
+    most = max(20, _PROBE_ROWS // groups.nunique())
+    groups = groups[groups.groupby(groups).cumcount() < most]
+    return rows[groups.sort_values(kind="stable").index[:_PROBE_ROWS]]
+
+
+def _ranks(values: Any) -> NDArray[np.intp]:
+    is_ordered = values.dtype.kind in "fM"
+    return np.asarray(pd.factorize(values, sort=is_ordered)[0])
+
+
+def _errors(features: NDArray[Any], truth: NDArray[Any], units: Rows) -> NDArray[np.float64]:
+    """Return each row's out-of-fold squared error, as a share of the target's variance."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    predicted = np.empty(truth.shape)
+    for train, test in dealt_folds(np.zeros(len(units), np.intp), units, 4, seed=0):
+        forest = ExtraTreesRegressor(15, min_samples_leaf=2, max_features=0.7, random_state=0)
+        forest.fit(features[train], np.squeeze(truth[train]))
+        predicted[test] = forest.predict(features[test]).reshape(len(test), -1)
+    return np.asarray(((truth - predicted) ** 2).sum(axis=1) / truth.var(axis=0).sum())

@@ -1,0 +1,88 @@
+"""Numbers as people write them.
+
+Most cells show their own decimal mark. Only the likes of ``1,234`` and ``1.234`` do not, and
+those follow the mark that the other cells show.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foldwise.table.cells import Cells, as_text, blanked, is_text, matches
+
+_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_UNIT = r"^[-+(]?[\d.,' ]*\d\)? ?(?P<unit>[\pL°][\pL°/]{0,7}[23]?)$"
+
+
+def _form(mark: str, other: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:[{other}]\d{{2,3}})*[{other}]\d{{3}}|(?:[ ']\d{{3}})+)"
+    return rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+
+
+_FORMS = {".": _form(".", ","), ",": _form(",", ".")}
+_REWRITES = [
+    (r"\x{2212}|\x{2013}", "-"),
+    (r"\x{2019}", "'"),
+    (r" ?[\p{Sc}%] ?", ""),
+    (r"^\((.*)\)$|^([^-]+)-$", r"-\1\2"),
+]
+
+
+def read_numbers(cells: Cells, decimal: str = ".", unit: str = "") -> NDArray[np.float64]:
+    """Return the cells as floats: NaN where missing, infinite or not a number."""
+    if pa.types.is_temporal(cells.type):
+        return np.full(len(cells), np.nan)
+    if is_text(cells):
+        cells = _parse(as_text(cells), decimal, unit)
+    values = np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def shown_marks(text: Cells, unit: str = "") -> tuple[set[str], str | None]:
+    """Return the decimal marks that the cells prove, and one cell that could be read either way."""
+    bare = text if _plain(text) is not None else _bare(text, unit)
+    point, comma = (matches(bare, form) for form in _FORMS.values())
+    marks = {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    either = np.flatnonzero(matches(bare, _EITHER))
+    return marks, text[either[0]].as_py() if len(either) else None
+
+
+def shared_unit(text: Cells) -> str:
+    """Return the one unit, such as ``kg``, that is typed after the numbers, or nothing."""
+    found = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), _UNIT)
+    units = pc.struct_field(found, "unit").drop_null()
+    is_shared = len(pc.unique(units)) == 1 and len(units) > len(text) / 2
+    return str(units[0].as_py()) if is_shared else ""
+
+
+def _plain(text: Cells) -> Cells | None:
+    try:
+        text[:50].cast(pa.float64())  # A cast that fails is slow on a long column.
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _parse(text: Cells, decimal: str, unit: str) -> Cells:
+    if decimal == "." and (plain := _plain(text)) is not None:
+        return plain
+    # The commonest forms skip the costly rewriting.
+    simple = matches(text, rf"-?\d+(?:[{decimal}]\d+)?")
+    values = np.array(pc.replace_substring(blanked(text, ~simple), ",", ".").cast(pa.float64()))
+    rest = np.flatnonzero(~simple)
+    bare = _bare(text.take(rest), unit)
+    for mark in sorted(_FORMS, key=lambda mark: mark == decimal):
+        fits = matches(bare, _FORMS[mark])
+        digits = pc.replace_substring_regex(bare.filter(fits), rf"[^\deE+{mark}-]", "")
+        values[rest[fits]] = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
+    return pa.array(values)
+
+
+def _bare(text: Cells, unit: str) -> Cells:
+    text = pc.utf8_normalize(text, "NFKC")
+    if unit:
+        text = pc.replace_substring_regex(text, f" ?{unit}$", "")
+    for pattern, replacement in _REWRITES:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text

@@ -1,0 +1,146 @@
+"""Read a table from wherever it is. Content decides the format, never the file's name."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from foldwise.errors import InputError
+from foldwise.table.delimited import read_delimited
+from foldwise.table.frames import read_frame
+from foldwise.table.grid import Table
+from foldwise.table.header import find_table
+from foldwise.table.names import listing, suggestion
+from foldwise.table.workbook import read_workbook
+
+MAX_BYTES = 2_000_000_000  # Arrow's text arrays stop at 2 GiB.
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+}
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def read_table(
+    source: Any,
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    expected: Sequence[str] = (),
+    assume_header: bool | None = None,
+) -> Table:
+    """Read a table without interpreting its cells.
+
+    Parameters
+    ----------
+    source : path, "-", data frame, array or (X, y)
+        ``"-"`` is standard input. The ``y`` of a pair becomes the last column, ``target``.
+    header : bool, optional
+        Whether the first row names the columns. By default the data decides.
+    sheet : str, optional
+        A workbook's sheet, by name or by number from 1.
+    encoding : str, optional
+        By default UTF-8, UTF-16 or Windows-1252, whichever fits.
+    expected : sequence of str
+        Column names that help to find the header and the sheet.
+    assume_header : bool, optional
+        Stands in for `header` when no row holds an expected name.
+
+    Returns
+    -------
+    Table
+    """
+    if isinstance(source, Table):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return read_frame(source)
+    try:
+        data = _unpacked(_load(os.fspath(source)))
+        if data.startswith((_ZIP, _OLD_EXCEL)):
+            return find_table(read_workbook(data, sheet, expected), header, expected, assume_header)
+        if sheet is not None:
+            raise InputError(
+                f"--sheet applies to workbooks, and {source} is not one. Leave it out."
+            )
+        if data.startswith(b"PAR1\x15"):
+            from pyarrow.parquet import ParquetFile
+
+            return read_frame(
+                _without_row_labels(ParquetFile(pa.BufferReader(data)).read()), "Parquet"
+            )
+        return find_table(read_delimited(data, encoding), header, expected, assume_header)
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        pa.ArrowException,
+    ) as error:
+        raise InputError(
+            f"{source} cannot be read: {error}. Check that it is a whole, readable file."
+        ) from None
+
+
+def _load(name: str) -> bytes:
+    if name == "-":
+        return _limited(sys.stdin.buffer)
+    path = Path(name).expanduser()
+    if not path.exists():
+        beside = os.listdir(path.parent) if path.parent.is_dir() else []
+        raise InputError(f"There is no file {name}.{suggestion(path.name, beside)} Check the path.")
+    _require_size(path.stat().st_size)
+    with path.open("rb") as stream:
+        return _limited(stream)
+
+
+def _limited(stream: Any) -> bytes:
+    data = io.BytesIO()
+    while block := stream.read(1 << 24):
+        data.write(block)
+        _require_size(data.tell())
+    return data.getvalue()
+
+
+def _require_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"The data is larger than the limit of {MAX_BYTES / 1e9:g} GB. "
+            "Save a sample of its rows, or fewer columns."
+        )
+
+
+def _unpacked(data: bytes) -> bytes:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if data.startswith(magic):
+            return _limited(decompress(io.BytesIO(data)))
+    if not data.startswith(_ZIP):
+        return data
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    names = archive.namelist()
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        return data  # a workbook
+    names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
+    if len(names) != 1:
+        raise InputError(f"The archive holds {listing(names)}. Unpack it and name one file.")
+    return _limited(archive.open(names[0]))
+
+
+def _without_row_labels(cells: Any) -> Any:
+    """Leave out the unnamed index that pandas saves, unless it holds dates."""
+    labels = [f for f in cells.schema if f.name.startswith("__index_level_")]
+    return cells.drop_columns([f.name for f in labels if not pa.types.is_temporal(f.type)])

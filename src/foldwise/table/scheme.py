@@ -1,0 +1,166 @@
+"""Choose how rows are split, and seal the test set.
+
+The choice has to precede the seal, so it is made on the rows that a plain shuffled split would
+train on. The sealed rows give only what places them: their time, their group, or that they copy
+a training row.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.analysis.copies import chance_explains, copy_clusters
+from foldwise.analysis.finding import Finding
+from foldwise.errors import InputError
+from foldwise.table.cells import Rows
+from foldwise.table.grid import Table
+from foldwise.table.groups import entity_columns, group_codes, measure_flattery
+from foldwise.table.identifiers import find_identifiers, names_entity, names_key
+from foldwise.table.kinds import find_columns
+from foldwise.table.options import Options
+from foldwise.table.schema import typed_frame
+from foldwise.table.split import Mask, seal_groups, seal_latest, seal_rows
+from foldwise.table.target import Target
+from foldwise.table.time_order import find_time_column, order_share, read_moments
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How the usable rows are split.
+
+    Attributes
+    ----------
+    name : {"shuffled", "stratified", "group", "time"}
+    sealed, units : ndarray
+        For each row, whether it is sealed, and its group or cluster of copies.
+    column : str or None
+        The group or time column.
+    moments : ndarray or None
+        Each row's time.
+    idle_keys : list of str
+        Keys of repeated entities that turned out not to matter.
+    findings : list of Finding
+    """
+
+    name: str
+    sealed: Mask
+    units: Rows
+    column: str | None = None
+    moments: NDArray[np.float64] | None = None
+    idle_keys: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def choose_scheme(table: Table, target: Target, options: Options) -> Scheme:
+    """Split by time, else by group, else at random. `table` holds the candidate features."""
+    alone = np.arange(len(table))
+    name = "stratified" if target.classes else "shuffled"
+    plain = Scheme(name, seal_rows(target.strata, alone, options.seed), alone)
+    scouts = np.flatnonzero(~plain.sealed)
+    X = typed_frame(find_columns(table.take(scouts), options.spelling), table)
+    chosen = options.split_columns
+    time = options.time if options.time in chosen else None
+    if not chosen and options.time is None:
+        time = find_time_column(X.iloc[scouts])
+    # Dates that start again for each entity leave room for groups.
+    if time and (chosen or order_share(X[time].iloc[scouts]) == 1):
+        return _by_time(X[time], table)
+    keys = [
+        n for n in find_identifiers(X.iloc[scouts], scouts) if n not in [*options.keep, *chosen]
+    ]
+    X = X.drop(columns=keys)
+    if chosen:
+        scheme = _by_group(X[chosen[0]], target, options.seed)
+    else:
+        scheme = plain if options.group else _find_groups(X, target, plain, options.seed)
+    if time and scheme.name != "group":
+        return _by_time(X[time], table)
+    ignored = [scheme.column, *options.drop, *scheme.idle_keys]
+    return _with_copies(scheme, X.drop(columns=ignored, errors="ignore"), target, options.seed)
+
+
+def _by_time(values: Any, table: Table) -> Scheme:
+    moments = read_moments(values, table.row_numbers)
+    message = (
+        f"Rows are ordered in time by {values.name!r}, so each fold trains on the past and the "
+        "latest rows are sealed. Pass --time none to shuffle instead."
+    )
+    findings = [Finding("time-order", "note", message, [values.name])]
+    units = np.arange(len(table))
+    return Scheme("time", seal_latest(moments), units, values.name, moments, findings=findings)
+
+
+def _by_group(values: Any, target: Target, seed: int) -> Scheme:
+    groups = group_codes(values)
+    if groups.max() < 2:
+        raise InputError(
+            f"--group: {values.name!r} has under 3 groups, and a test set and two folds need "
+            "one each. Choose another column, or --group none."
+        )
+    message = f"Rows with the same {values.name!r} stay on one side of every split (--group)."
+    findings = [Finding("possible-groups", "note", message, [values.name])]
+    sealed = seal_groups(target.strata, groups, seed)
+    return Scheme("group", sealed, groups, values.name, findings=findings)
+
+
+def _find_groups(X: Any, target: Target, plain: Scheme, seed: int) -> Scheme:
+    found, idle = [], []
+    for name in entity_columns(X[~plain.sealed]):
+        scheme = _by_group(X[name], target, seed)
+        rows = ~plain.sealed & ~scheme.sealed  # unsealed whichever way this goes
+        flattery = measure_flattery(X[rows], target.values[rows], name, bool(target.classes))
+        if flattery.is_measurable:
+            found.append(
+                (names_entity(name), flattery.shuffled - flattery.grouped, flattery, scheme)
+            )
+        elif names_key(name) and X[name][rows].nunique() >= 20:
+            idle.append(name)
+    if not found:
+        return replace(plain, idle_keys=idle)
+    *_, flattery, scheme = max(found, key=lambda candidate: candidate[:2])
+    message = (
+        f"{scheme.column!r} names a repeated entity. A small forest explains "
+        f"{flattery.shuffled:.0%} of the target's variation on shuffled folds and "
+        f"{max(flattery.grouped, 0):.0%} on new entities, so each entity stays on one side of "
+        "every split. Pass --group none if the model will only meet these same entities."
+    )
+    return replace(
+        scheme, findings=[replace(scheme.findings[0], severity="warning", message=message)]
+    )
+
+
+def _with_copies(scheme: Scheme, X: Any, target: Target, seed: int) -> Scheme:
+    """Tie copies of a row together, unless chance explains them."""
+    clusters = copy_clusters(X) if X.shape[1] else np.arange(len(X))
+    if (clusters == np.arange(len(X))).all():
+        return scheme
+    if scheme.name == "group":
+        units = _joined(scheme.units, clusters)
+        sealed = ~np.isin(units, units[~scheme.sealed])
+    else:
+        units, sealed = clusters, seal_rows(target.strata, clusters, seed)
+    rows = ~scheme.sealed & (~sealed | (scheme.name == "group"))
+    if chance_explains(X[rows], target.values[rows], copy_clusters(X[rows])):
+        return scheme
+    count = np.count_nonzero(~sealed) - len(np.unique(clusters[~sealed]))
+    evidence = f"{count:,} training rows copy another row, more than chance explains"
+    if sealed.sum() < scheme.sealed.sum() / 2 or len(np.unique(units[~sealed])) < 3:
+        message = f"{evidence}, and they tie too many rows together to be kept apart. Remove them."
+        return replace(
+            scheme, findings=[*scheme.findings, Finding("duplicate-rows", "warning", message)]
+        )
+    message = f"{evidence}. Copies stay on one side of every split."
+    findings = [*scheme.findings, Finding("duplicate-rows", "note", message)]
+    return replace(scheme, sealed=sealed, units=units, findings=findings)
+
+
+def _joined(groups: Rows, clusters: Rows) -> Rows:
+    """Merge the groups that share a copy."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = groups.max() + 1
+    links = coo_array((np.ones(len(groups)), (groups, groups[clusters])), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1][groups], dtype=np.intp)

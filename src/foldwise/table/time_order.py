@@ -1,0 +1,56 @@
+"""Whether rows are in date order, and when each row happened."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.errors import InputError
+from foldwise.table.cells import Rows
+from foldwise.table.names import name_words, row_listing
+
+_CALENDAR = {"date", "datetime", "timestamp", "year", "datum"}
+_CLOCK = {"time", "day", "week", "month", "period", "epoch", "ts"}
+_MIN_MOMENTS = 8
+
+
+def names_time(name: str) -> bool:
+    """Say whether a column of numbers with this name would tell when, not for how long."""
+    words = name_words(name)
+    return bool(_CALENDAR & set(words)) or (len(words) == 1 and words[0] in _CLOCK)
+
+
+def find_time_column(X: Any) -> str | None:
+    """Return the first column of dates, or else of numbers named as times, that the rows follow."""
+    dates = [name for name in X if X[name].dtype.kind == "M"]
+    numbers = [name for name in X if X[name].dtype.kind == "f" and names_time(name)]
+    return next((name for name in dates + numbers if order_share(X[name]) >= 0.95), None)
+
+
+def order_share(values: Any) -> float:
+    """Return the share of the column's changes that go its usual way, up or down."""
+    known = values.dropna()
+    if len(known) < len(values) * 0.9 or known.nunique() < _MIN_MOMENTS:
+        return 0.0
+    steps = np.diff(_as_numbers(known))
+    rising = np.count_nonzero(steps > 0) / np.count_nonzero(steps)
+    return float(max(rising, 1 - rising))
+
+
+def read_moments(values: Any, row_numbers: Rows) -> NDArray[np.float64]:
+    """Return a number for each row that grows with time; in ordered rows, gaps follow neighbours."""
+    if values.dtype.kind not in "Mf":
+        raise InputError(
+            f"--time: {values.name!r} holds neither dates nor numbers. "
+            "Choose another column, or write its dates as 2024-01-31."
+        )
+    if values.isna().any() and order_share(values) < 0.95:
+        raise InputError(
+            f"--time: {values.name!r} is missing in {row_listing(row_numbers[values.isna()])}, "
+            "so the order is unknown. Fill these cells or remove these rows."
+        )
+    return _as_numbers(values.ffill().bfill())
+
+
+def _as_numbers(values: Any) -> NDArray[np.float64]:
+    return np.asarray(values.to_numpy().astype(np.float64))
