@@ -1,10 +1,15 @@
 """Every private scikit-learn name that foldwise uses, and every version difference."""
 
+import copy
 from collections.abc import Callable, Mapping
+from math import ceil
+from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
+import scipy.sparse
+import sklearn
 from sklearn.base import _fit_context as fit_context
-from sklearn.callback import AutoPropagatedCallback
 from sklearn.metrics._scorer import _MultimetricScorer as MultimetricScorer
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV
@@ -27,6 +32,7 @@ from sklearn.utils._array_api import get_namespace, get_namespace_and_device, mo
 from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_threads
 from sklearn.utils._param_validation import (
+    Interval,
     InvalidParameterError,
     validate_parameter_constraints,
     validate_params,
@@ -65,6 +71,7 @@ __all__ = [
 ]
 
 F = TypeVar("F")
+_BEFORE_1_10 = sklearn.__version__.startswith("1.9.")
 
 # Estimators
 
@@ -91,6 +98,16 @@ def accepts(kind: type, name: str, value: Any) -> bool:
     except InvalidParameterError:
         return False
     return True
+
+
+def numeric_limits(estimator: Any, name: str, value: Any) -> tuple[float | None, float | None]:
+    """Return the ends of the declared range that holds a value; None where there is none."""
+    declared = getattr(estimator, "_parameter_constraints", {}).get(name, ())
+    for each in declared:
+        if isinstance(each, Interval) and each.is_satisfied_by(value):
+            low, high = (None if end is None else float(end) for end in (each.left, each.right))
+            return low, high
+    return None, None
 
 
 def validated_like(original: Any) -> Callable[[F], F]:
@@ -135,10 +152,7 @@ def scorer_parts(scorer: Any) -> tuple[Any, dict[str, Any], int, tuple[str, ...]
 
 def propagates_callbacks(search: Any) -> bool:
     """Tell whether a search's callbacks expect to see inside every fit."""
-    return any(
-        isinstance(callback, AutoPropagatedCallback) and callback.max_propagation_depth != 0
-        for callback in callbacks(search)
-    )
+    return any(getattr(each, "max_propagation_depth", 0) != 0 for each in callbacks(search))
 
 
 def callback_metadata(routed: Any, params: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -148,3 +162,176 @@ def callback_metadata(routed: Any, params: Mapping[str, Any]) -> tuple[Any, Any]
     weights = params.get("sample_weight")
     metadata = None if weights is None else {"sample_weight": weights}
     return metadata, metadata
+
+
+# Model internals. Their modules load when a shortcut first needs them.
+
+
+def libsvm() -> Any:
+    """Return the binding that dense support vector machines call, silenced."""
+    from sklearn.svm import _libsvm
+
+    _libsvm.set_verbosity_wrap(0)
+    return _libsvm
+
+
+def libsvm_type(model: Any) -> int:
+    """Return libsvm's number for a support vector machine."""
+    from sklearn.svm._base import LIBSVM_IMPL
+
+    return int(LIBSVM_IMPL.index(model._impl))
+
+
+def one_vs_rest(decision: Any, n_classes: int) -> Any:
+    """Turn a support vector classifier's pairwise decisions into one for each class."""
+    from sklearn.utils.multiclass import _ovr_decision_function
+
+    return _ovr_decision_function(decision < 0, -decision, n_classes)
+
+
+def center(X: Any, y: Any, fit_intercept: bool, weights: Any) -> tuple[Any, Any, Any, Any]:
+    """Return centred and weighted copies of X and y, and their means, as linear models do."""
+    from sklearn.linear_model._base import _preprocess_data
+
+    return _preprocess_data(  # type: ignore[no-any-return]
+        X, y, fit_intercept=fit_intercept, sample_weight=weights, check_input=False
+    )[:4]
+
+
+def solve_dual_ridge(kernel: Any, y: Any, alpha: Any, weights: Any = None) -> Any:
+    """Return ridge's dual coefficients, leaving the kernel matrix as it is."""
+    from sklearn.linear_model._ridge import _solve_cholesky_kernel
+
+    return _solve_cholesky_kernel(kernel, y, np.atleast_1d(alpha), weights, True)
+
+
+def logistic_loss(n_classes: int) -> Any:
+    """Return the loss that logistic regression minimises."""
+    from sklearn._loss.loss import HalfBinomialLoss, HalfMultinomialLoss
+
+    return (
+        HalfBinomialLoss().closs
+        if n_classes == 2
+        else HalfMultinomialLoss(n_classes=n_classes).closs
+    )
+
+
+def logistic_penalty(model: Any, total_weight: float) -> float | None:
+    """Return the strength of a purely L2 penalty, or None. 1.10 calls it alpha, 1.9 C."""
+    if model.l1_ratio != 0 or getattr(model, "penalty", "deprecated") != "deprecated":
+        return None
+    if model.C == "deprecated":
+        return float(model.alpha / total_weight)
+    return float(1 / (model.C * total_weight)) if getattr(model, "alpha", 1) == 1 else None
+
+
+def searches_by_tree(neighbors: Any) -> bool:
+    """Tell whether a fitted neighbours model queries a tree rather than all rows."""
+    return bool(neighbors._fit_method != "brute")
+
+
+def with_smoothing_of(counted: Any, estimator: Any) -> Any:
+    """Return a fitted naive Bayes model with another estimator's smoothing."""
+    model = copy.copy(counted)
+    vars(model).update(vars(estimator))
+    model._update_feature_log_prob(model._check_alpha())
+    return model
+
+
+def pruned(tree: Any, ccp_alpha: float) -> Any:
+    """Return a pruned copy of a fitted decision tree."""
+    model = copy.copy(tree)
+    model.ccp_alpha = ccp_alpha
+    model._prune_tree()
+    return model
+
+
+def pls_scales(model: Any) -> tuple[Any, Any]:
+    """Return the deviations by which a fitted PLS model divided X and y."""
+    return model._x_std, model._y_std
+
+
+def share_binning(model: Any, once: Callable[[Callable[[], Any]], Any]) -> None:
+    """Make a histogram boosting model get its bins through `once`, where y has no say in them."""
+
+    def bin_data(X: Any, sample_weight: Any, is_training_data: bool) -> Any:
+        def compute() -> Any:
+            return model._bin_mapper, type(model)._bin_data(
+                model, X, sample_weight, is_training_data
+            )
+
+        if model.do_early_stopping_ or sample_weight is not None:
+            return compute()[1]
+        del model._bin_data
+        model._bin_mapper, binned = once(compute)
+        return binned
+
+    model._bin_data = bin_data
+
+
+class TreeGrower:
+    """Grows trees as a fitted tree or forest grew its own, without checking the data again.
+
+    X is validated float32; y is float64 of shape (rows, outputs), with classes numbered.
+    """
+
+    def __init__(self, fitted: Any, X: Any, y: Any, weights: Any) -> None:
+        self.fitted, self.X, self.y = fitted, X, y
+        self.tree = tree = getattr(fitted, "estimators_", [fitted])[0]
+        self.weights = getattr(fitted, "_sample_weight", weights)
+        self.missing = tree._compute_missing_values_in_feature_mask(X)
+        self.n_classes = np.atleast_1d(getattr(tree, "n_classes_", [1] * y.shape[1])).astype(
+            np.intp
+        )
+        self.min_leaf = self.count(tree.min_samples_leaf)
+
+    def count(self, size: Any) -> int:
+        """Return a number of rows, given as such or as a fraction."""
+        return int(size) if isinstance(size, Integral) else ceil(size * len(self.y))
+
+    def draw(self, random_state: Any) -> Any:
+        """Return the row weights of one tree."""
+        if not getattr(self.fitted, "bootstrap", False):
+            return self.weights
+        from sklearn.ensemble._forest import _generate_sample_indices
+
+        n_rows, n_drawn = len(self.y), self.fitted._n_samples_bootstrap
+        rows = _generate_sample_indices(random_state, n_rows, n_drawn, self.weights)
+        return np.bincount(rows, minlength=n_rows).astype(float)
+
+    def grow(self, random_state: Any, weights: Any, max_depth: int, min_split: int) -> Any:
+        """Return a low-level tree."""
+        from sklearn.tree import _classes as trees
+
+        tree, (n_rows, n_outputs), n_features = self.tree, self.y.shape, self.X.shape[1]
+        if hasattr(tree, "classes_"):
+            criterion = trees.CRITERIA_CLF[tree.criterion](n_outputs, self.n_classes)
+        else:
+            criterion = trees.CRITERIA_REG[tree.criterion](n_outputs, n_rows)
+        min_weight = tree.min_weight_fraction_leaf * (n_rows if weights is None else weights.sum())
+        splitters = (
+            trees.SPARSE_SPLITTERS if scipy.sparse.issparse(self.X) else trees.DENSE_SPLITTERS
+        )
+        splitter = splitters[tree.splitter](
+            criterion, tree.max_features_, self.min_leaf, min_weight, random_state, None
+        )
+        categories = () if _BEFORE_1_10 else (np.full(n_features, -1, dtype=np.intp),)
+        grown = trees.Tree(n_features, self.n_classes, n_outputs, *categories)
+        builder = trees.DepthFirstTreeBuilder(
+            splitter, min_split, self.min_leaf, min_weight, max_depth, tree.min_impurity_decrease
+        )
+        builder.build(grown, self.X, self.y, weights, self.missing)
+        return grown
+
+
+def descend(model: Any, gram: Any, Xy: Any, y: Any) -> Any:
+    """Return an elastic net's coefficients, by coordinate descent from zero on a Gram matrix."""
+    from sklearn.linear_model._cd_fast import enet_coordinate_descent_gram
+
+    coef = np.zeros(len(gram))
+    l1, l2 = model.alpha * model.l1_ratio * len(y), model.alpha * (1.0 - model.l1_ratio) * len(y)
+    settings = {"max_iter": model.max_iter, "tol": model.tol, "positive": model.positive}
+    settings |= {} if _BEFORE_1_10 else {"Qw": np.zeros(len(gram))}
+    unused = sklearn.utils.check_random_state(None)
+    enet_coordinate_descent_gram(coef, l1, l2, gram, Xy, y, rng=unused, random=False, **settings)
+    return coef

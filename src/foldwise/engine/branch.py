@@ -13,6 +13,7 @@ from foldwise.engine.problem import Array, Fold, Problem
 from foldwise.engine.scoring import take
 from foldwise.engine.steps import Step
 from foldwise.shortcuts import MEMORY_LIMIT
+from foldwise.shortcuts._inputs import copy_rows
 
 
 @dataclass
@@ -117,9 +118,9 @@ def _size(rows: Any) -> int:
         return sum(map(_size, rows))
     if hasattr(rows, "indices"):
         return int(2 * rows.data.nbytes)
-    if hasattr(rows, "shape"):
-        return int(getattr(rows, "nbytes", 8 * np.prod(rows.shape)))
-    return sys.getsizeof(rows)
+    if hasattr(rows, "nbytes"):
+        return int(rows.nbytes)
+    return 8 * int(np.prod(rows.shape)) if hasattr(rows, "shape") else sys.getsizeof(rows)
 
 
 def _guarded(rows: Any, step: Step) -> Any:
@@ -130,13 +131,3 @@ def _guarded(rows: Any, step: Step) -> Any:
         if simple and all(settings.get(name, True) for name in ("copy", "copy_X", "copy_x")):
             return rows
     return copy_rows(rows)
-
-
-def copy_rows(rows: Any) -> Any:
-    """Copy a container of rows, but not the objects in it."""
-    if isinstance(rows, np.ndarray):
-        return rows.copy(order="K")  # another layout would round differently
-    for method in ("copy", "clone"):
-        if hasattr(rows, method):
-            return getattr(rows, method)()
-    return rows

@@ -78,6 +78,16 @@ def _surprise(y: Array, P: Array) -> Any:
     return -np.log(np.clip(truth, eps, 1 - eps))
 
 
+# Saved evidence refers to losses by these names.
+LOSSES = {
+    "hit": _hit,
+    "squared": _squared,
+    "absolute": _absolute,
+    "relative": _relative,
+    "surprise": _surprise,
+}
+
+
 @dataclass(frozen=True)
 class MeanLoss(Metric):
     """The mean over rows of a loss or a gain, or its square root."""

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from foldwise import _sklearn
-from foldwise.engine.branch import Branch, BranchCache, copy_rows
+from foldwise.engine.branch import Branch, BranchCache
 from foldwise.engine.names import configure
 from foldwise.engine.outcome import Batch, Outcome, Work
 from foldwise.engine.plan import Node, Task, grouped
@@ -18,6 +18,7 @@ from foldwise.engine.problem import Params, Problem
 from foldwise.engine.scoring import Rows, Scores, Scoring
 from foldwise.engine.steps import Step, assemble
 from foldwise.shortcuts import Data, Decline, Predicted
+from foldwise.shortcuts._inputs import copy_rows
 
 # Answers are scored together until they took this long or hold this many rows.
 _BATCH_SECONDS = 0.02
@@ -276,6 +277,8 @@ class Walk:
             self.announce(candidates, False)
             try:
                 for answer in shortcut.answer([node.step.estimator for node in group], data):
+                    if final and not answer.outputs[0].keys() >= set(data.methods):
+                        raise Decline("the scorer needs a method that the shortcut lacks")
                     self.batch.fits[work] += shortcut.fits_each or len(waiting) == len(group)
                     self.batch.served[work] += len(waiting.pop(answer.member).candidates)
                     yield answer

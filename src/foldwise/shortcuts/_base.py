@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
@@ -134,19 +133,3 @@ class Shortcut(ABC):
     def leave_one_out(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
         """Optionally, answer for each row of ``data.X`` as if fitted on all the others."""
         raise Decline("no closed form for leave-one-out")
-
-
-def require(condition: Any, reason: str) -> None:
-    """Decline, giving the reason, unless the condition holds."""
-    if not condition:
-        raise Decline(reason)
-
-
-def require_memory(n_floats: float) -> None:
-    """Decline work that would hold more than `MEMORY_LIMIT`."""
-    require(8 * n_floats <= MEMORY_LIMIT, "it would pass the memory limit")
-
-
-def classify(decision: Array) -> Array:
-    """Return the class positions that a linear model's decision values stand for."""
-    return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)

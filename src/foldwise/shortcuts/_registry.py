@@ -8,7 +8,24 @@ from foldwise.shortcuts._base import Shortcut
 S = TypeVar("S", bound=type[Shortcut])
 
 # A family loads when one of its estimators first appears, so unused libraries stay unimported.
-_FAMILIES: dict[str, tuple[str, ...]] = {}
+_FAMILIES = {
+    "sklearn.svm": ["svm"],
+    "sklearn.kernel_ridge": ["ridge"],
+    "sklearn.linear_model": ["ridge", "lasso", "logistic"],
+    "sklearn.neighbors": ["neighbors"],
+    "sklearn.tree": ["trees"],
+    "sklearn.ensemble": ["trees", "ensembles"],
+    "lightgbm": ["lightgbm"],
+    "xgboost": ["xgboost"],
+    "sklearn.decomposition": ["components"],
+    "sklearn.cross_decomposition": ["components"],
+    "sklearn.feature_selection": ["selection"],
+    "sklearn.feature_extraction": ["text"],
+    "sklearn.naive_bayes": ["naive_bayes"],
+    "sklearn.preprocessing": ["scaler"],
+    "sklearn.compose": ["branches"],
+    "sklearn.pipeline": ["branches"],
+}
 _registered: dict[type, list[Shortcut]] = {}
 
 

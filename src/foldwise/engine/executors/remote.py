@@ -3,7 +3,6 @@
 import os
 import pickle
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 

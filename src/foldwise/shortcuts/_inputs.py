@@ -1,0 +1,99 @@
+"""Check a fold once for a whole group, and decline what a shortcut cannot take."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from foldwise._sklearn import check_sample_weight
+from foldwise.shortcuts._base import MEMORY_LIMIT, Array, Data, Decline, Predicted
+
+
+def require(condition: Any, reason: str) -> None:
+    """Decline, giving the reason, unless the condition holds."""
+    if not condition:
+        raise Decline(reason)
+
+
+def require_memory(n_floats: float) -> None:
+    """Decline work that would hold more than `MEMORY_LIMIT`."""
+    require(8 * n_floats <= MEMORY_LIMIT, "sharing would pass the memory limit")
+
+
+def features(estimator: Any, data: Data, **checks: Any) -> list[Any]:
+    """Return the training rows and each query, validated with ``check_array``'s `checks`."""
+    require(checks.get("accept_sparse") or not hasattr(data.X, "toarray"), "X is sparse")
+    checks.setdefault("dtype", [np.float64, np.float32])
+
+    def check(X: Any) -> Any:
+        ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == np.float64
+        if ready and checks["dtype"] is not np.float32 and np.isfinite(X.sum()):
+            return np.asarray(X, order=checks.get("order"))
+        return validate_data(copy.copy(estimator), X, **checks)
+
+    return data.once(
+        ("features", repr(checks)), lambda: [check(X) for X in (data.X, *data.queries)]
+    )
+
+
+def values(y: Any) -> Array:
+    """Return a regression target of one or several columns."""
+    array = np.asarray(y)
+    usable = array.dtype.kind in "biuf" and array.ndim in (1, 2) and np.isfinite(array).all()
+    require(usable, "y is not made of finite numbers")
+    return array
+
+
+def labels(y: Any) -> tuple[Array, Array]:
+    """Return the classes of one column of labels, and each row's position in them."""
+    array = np.asarray(y)
+    require(array.ndim == 1, "y is not one column")
+    if array.dtype.kind not in "biuU":
+        check_classification_targets(array)
+    classes, codes = np.unique(array, return_inverse=True)
+    require(len(classes) > 1, "a fold has one class")
+    return classes, codes
+
+
+def sample_weight(data: Data, X: Any, dtype: Any = np.float64) -> Array | None:
+    """Return the rows' weights, which must be the only fit parameter."""
+    require(data.fit_params.keys() <= {"sample_weight"}, "it was given other fit parameters")
+    weights = data.fit_params.get("sample_weight")
+    if weights is None:
+        return None
+    require(np.ndim(weights) == 1, "sample_weight is not one weight per row")
+    return check_sample_weight(weights, X, dtype=dtype, ensure_non_negative=True)  # type: ignore[no-any-return]
+
+
+def classify(decision: Array) -> Array:
+    """Return the class positions that a linear model's decision values stand for."""
+    return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
+
+
+def ask(member: int, model: Any, data: Data, **arguments: Any) -> Predicted:
+    """Return the answer of a model that has its own prediction methods."""
+    outputs = [
+        {method: getattr(model, method)(X, **arguments) for method in data.methods}
+        for X in data.queries
+    ]
+    return Predicted(member, outputs, model.classes_ if is_classifier(model) else None)
+
+
+def altered(model: Any, **attributes: Any) -> Any:
+    """Return a shallow copy of a fitted model with other attributes."""
+    model = copy.copy(model)
+    vars(model).update(attributes)
+    return model
+
+
+def copy_rows(rows: Any) -> Any:
+    """Copy a container of rows, but not the objects in it."""
+    if isinstance(rows, np.ndarray):
+        return rows.copy(order="K")  # another layout would round differently
+    for method in ("copy", "clone"):
+        if hasattr(rows, method):
+            return getattr(rows, method)()
+    return rows

@@ -1,0 +1,118 @@
+"""Kernel matrices on which libsvm takes exactly the steps that it would take on the rows.
+
+libsvm rounds each kernel value to single precision, and one value rounded the other way
+can send the solver to another solution within its tolerance. Matrix products round
+differently from its own dot products, so the few entries near a rounding boundary, and the
+diagonal, which it keeps in double precision, are computed again in libsvm's way.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import ddot
+
+from foldwise.shortcuts._base import Array
+from foldwise.shortcuts._inputs import require
+
+_EPS = float(np.finfo(float).eps)
+_CHUNK = 1 << 15
+
+
+class Products:
+    """The dot products, or squared distances, of the training rows and each query to them."""
+
+    def __init__(self, X: Array, queries: list[Array], distances: bool) -> None:
+        self.X = X
+        self.norms = np.array([ddot(row, row) for row in X])
+        self.matrices = [rows @ X.T for rows in (X, *queries)]
+        norms = [self.norms, *(np.einsum("ij,ij->i", rows, rows) for rows in queries)]
+        for matrix, own in zip(self.matrices, norms, strict=True) if distances else ():
+            matrix *= -2
+            matrix += own[:, None]
+            matrix += self.norms
+        self.nbytes = sum(matrix.nbytes for matrix in self.matrices)
+        # How far any entry may lie from libsvm's.
+        self.error = (4 + math.sqrt(X.shape[1])) * _EPS * max(own.max() for own in norms)
+        self.error *= 2 if distances else 1
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel, under the names that libsvm gives its settings."""
+
+    kernel: str
+    gamma: float
+    coef0: float
+    degree: int
+
+    def matrices(self, products: Products) -> tuple[Array, list[Array], float]:
+        """Return the training matrix, those of the queries, and a bound on the latter's error."""
+        source, *queries = products.matrices
+        matrix, n = np.empty_like(source), len(source)
+        step, doubtful = max(1, _CHUNK // n), []
+        for start in range(0, n, step):
+            rows = slice(start, start + step)
+            low, high = self._bounds(
+                source[rows], self._apply(source[rows], matrix[rows]), products.error
+            )
+            doubtful.append(start * n + np.flatnonzero(low != high))
+            require(len(doubtful[-1]) <= 8 * step + 64, "the rows lie too far from the origin")
+        for i, j in zip(*np.divmod(np.concatenate(doubtful), n), strict=True):
+            matrix[i, j] = self._exactly(products, i, j)
+        rbf = self.kernel == "rbf"
+        matrix.flat[:: n + 1] = 1.0 if rbf else [self._exactly(products, i, i) for i in range(n)]
+        largest = products.error / _EPS
+        slope = {
+            "linear": 1.0,
+            "poly": self.degree
+            * self.gamma
+            * (self.gamma * largest + abs(self.coef0)) ** max(self.degree - 1, 0),
+        }
+        error = slope.get(self.kernel, self.gamma) * products.error
+        error += 8 * _EPS * (1 if rbf else np.abs(matrix.diagonal()).max())
+        return matrix, [self._apply(rows, np.empty_like(rows)) for rows in queries], error
+
+    def _apply(self, products: Array, out: Array) -> Array:
+        if self.kernel == "linear":
+            np.copyto(out, products)
+            return out
+        np.multiply(products, -self.gamma if self.kernel == "rbf" else self.gamma, out=out)
+        if self.kernel == "rbf":
+            return np.exp(out, out=out)  # type: ignore[no-any-return]
+        out += self.coef0
+        out[...] = np.tanh(out) if self.kernel == "sigmoid" else _power(out, self.degree)
+        return out
+
+    def _bounds(self, products: Array, values: Array, error: float) -> list[Array]:
+        """Return, in single precision, the extremes that libsvm's values could have."""
+        if self.kernel == "rbf":
+            slack = self.gamma * error + 4 * _EPS
+            single = [np.empty(values.shape, np.float32) for _ in range(2)]
+            return [
+                np.multiply(values, 1 + way * slack, out=out, casting="unsafe")
+                for way, out in zip((-1, 1), single, strict=True)
+            ]
+        error += 4 * _EPS * abs(self.coef0) / self.gamma if self.kernel != "linear" else 0
+        shifted = (products + way * error for way in (-1, 1))
+        return [self._apply(each, each).astype(np.float32) for each in shifted]
+
+    def _exactly(self, products: Products, i: int, j: int) -> Any:
+        dot = ddot(products.X[i], products.X[j])
+        if self.kernel == "rbf":
+            return math.exp(-self.gamma * (products.norms[i] + products.norms[j] - 2 * dot))
+        if self.kernel == "linear":
+            return dot
+        inner = self.gamma * dot + self.coef0
+        return math.tanh(inner) if self.kernel == "sigmoid" else _power(inner, self.degree)
+
+
+def _power(base: Any, degree: int) -> Any:
+    """Raise to a whole power by repeated squaring, which is how libsvm rounds."""
+    result = 1.0
+    while degree:
+        result = result * base if degree % 2 else result
+        degree //= 2
+        base = base * base if degree else base
+    return result

@@ -1,0 +1,28 @@
+"""Discrete naive Bayes: count once, and smooth for each alpha."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
+
+from foldwise import _sklearn
+from foldwise.shortcuts._base import Data, Predicted, Shortcut
+from foldwise.shortcuts._inputs import ask
+from foldwise.shortcuts._registry import register
+
+
+@register
+class Counts(Shortcut):
+    """One count for all amounts of smoothing."""
+
+    estimators = (MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB)
+    shares = "the counts"
+
+    def varies(self, estimator: Any) -> Collection[str]:
+        return ("alpha", "force_alpha", "norm")
+
+    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+        counted = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
+        for member, estimator in enumerate(estimators):
+            yield ask(member, _sklearn.with_smoothing_of(counted, estimator), data)
