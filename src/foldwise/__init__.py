@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foldwise.search.bayes import BayesSearchCV as BayesSearchCV
     from foldwise.search.curves import learning_curve as learning_curve
     from foldwise.search.curves import validation_curve as validation_curve
     from foldwise.search.grid import GridSearchCV as GridSearchCV
@@ -23,6 +24,7 @@ _HOMES = {
     "RandomizedSearchCV": "search.grid",
     "HalvingGridSearchCV": "search.halving",
     "HalvingRandomSearchCV": "search.halving",
+    "BayesSearchCV": "search.bayes",
     "cross_validate": "search.validation",
     "cross_val_score": "search.validation",
     "cross_val_predict": "search.validation",

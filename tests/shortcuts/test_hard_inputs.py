@@ -91,7 +91,9 @@ def test_leave_one_out_takes_one_fit(model, task, scoring):
 def test_svr_on_many_rows_takes_libsvms_own_steps():
     X, y = table("regression", n=1200, d=20)
     assert shared(
-        same_search(SVR(), {"C": [1, 3, 10]}, X + 5, y, cv=[(range(900), range(900, 1200))]),
+        same_search(
+            SVR(), {"C": [1, 3, 10]}, X + 5, y, cv=[(np.arange(900), np.arange(900, 1200))]
+        ),
         "the kernel",
     )
 
@@ -165,7 +167,7 @@ def test_unseeded_forests_have_the_same_distribution():
     X, y = table("regression")
     grid, cv = (
         {"max_depth": [1, 3, None], "min_samples_split": [2, 25]},
-        [(range(60), range(60, 90))] * 40,
+        [(np.arange(60), np.arange(60, 90))] * 40,
     )
     np.random.seed(0)  # noqa: NPY002
     ours, theirs = (

@@ -76,9 +76,9 @@ class Engine:
                 self._executor.close(interrupted=isinstance(error, KeyboardInterrupt))
         repeat_warnings(self.warnings)
 
-    def table(self, folds: Sequence[Fold], expected: int = 0) -> Evaluations:
-        """Return an empty table, which is expected to hold so many candidates."""
-        return Evaluations(self.chains, folds, expected)
+    def table(self, folds: Sequence[Fold]) -> Evaluations:
+        """Return an empty table."""
+        return Evaluations(self.chains, folds)
 
     def add(self, table: Evaluations, candidates: Iterable[Params]) -> range:
         """Add candidates to a table and to the work requested."""

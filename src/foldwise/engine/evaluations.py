@@ -23,6 +23,8 @@ class Evaluations:
     ----------
     done, failed, fit_time, score_time, finished : ndarray of shape (candidates, folds)
         `finished` holds the seconds from the table's creation to each outcome.
+    metric : Metric or None
+        The fast form of the metric whose predictions are kept, if all candidates share one.
     errors, collected : dict
         By ``(candidate, fold)``: why a fit failed, and what the problem's ``collect`` gave.
     """
@@ -33,14 +35,17 @@ class Evaluations:
     score_time: Array
     finished: Array
 
-    def __init__(self, chains: Chains, folds: Sequence[Fold], expected: int) -> None:
+    def __init__(self, chains: Chains, folds: Sequence[Fold]) -> None:
         self.scoring: Scoring = chains.scoring
-        self.folds, self.expected = folds, expected
+        self.folds = folds
+        # How many candidates there will be in the end, where that is known to be more.
+        self.expected = 0
         self.chains: list[Chain] = []
         self.errors: dict[tuple[int, int], str] = {}
         self.collected: dict[tuple[int, int], Any] = {}
-        self.predictions = Predictions(self.scoring, folds, expected)
+        self.predictions = Predictions(self.scoring, folds)
         self.multimetric = False
+        self.metric: Metric | None = None
         self._make_chain = chains.chain
         self._scores: dict[tuple[str, str], Array] = {}
         self._start = perf_counter()
@@ -53,14 +58,10 @@ class Evaluations:
         return [chain.params for chain in self.chains]
 
     @property
-    def metric(self) -> Metric | None:
-        """The fast form of the metric whose predictions are kept, if all candidates share one."""
-        models = {
-            step.group if step.shortcut else step: step
-            for *_, step in (c.steps for c in self.chains)
-        }
-        metrics = {self.scoring.kept_metric(step.estimator) for step in models.values()}
-        return metrics.pop() if len(metrics) == 1 else None
+    def main_name(self) -> str:
+        """The name of the metric that decides."""
+        name, names = self.scoring.problem.kept_metric, self.names()
+        return name if name in names else names[0]
 
     def add(self, candidates: Iterable[Params]) -> range:
         """Add candidates, refusing any unknown parameter, and return their indices."""
@@ -71,6 +72,10 @@ class Evaluations:
             setattr(self, name, np.concatenate([getattr(self, name), np.full(shape, blank)]))
         for key, scores in self._scores.items():
             self._scores[key] = np.concatenate([scores, np.full(shape, np.nan)])
+        models = {chain.steps[-1].fit_key: chain.steps[-1] for chain in self.chains[before:]}
+        metrics = {self.scoring.kept_metric(step.estimator) for step in models.values()}
+        metrics |= {self.metric} if before else set()
+        self.metric = metrics.pop() if len(metrics) == 1 else None
         self.predictions.expect(self.metric, len(self.chains))
         return range(before, len(self.chains))
 
@@ -124,10 +129,14 @@ class Evaluations:
         """Return each candidate's mean score over the folds that it was evaluated on."""
         return mean_where(self.scores(name, side), self.done)
 
+    def finishers(self) -> Array:
+        """Mark the candidates with a finite score from a sound fit on every fold."""
+        sound = self.done & ~self.failed & np.isfinite(self.scores(self.main_name))
+        return sound.all(axis=1)  # type: ignore[no-any-return]
+
     def leader(self) -> tuple[int, float, int] | None:
         """Return the best of the candidates seen on most folds, its mean, and that number."""
-        name = self.scoring.problem.kept_metric
-        means = self.means(name if name in self.names() else self.names()[0])
+        means = self.means(self.main_name)
         seen = np.where(np.isfinite(means) & ~self.failed.any(axis=1), self.done.sum(axis=1), 0)
         if not seen.any():
             return None

@@ -37,7 +37,7 @@ class Ledger:
         self._problem = self._identify(
             (problem.X, problem.y, problem.groups, problem.fit_params, problem.score_params),
             (type(problem.scorer), scorers, problem.error_score, problem.train_scores),
-            (problem.kept_metric, problem.config),
+            (problem.kept_metric, problem.ordered, problem.config),
         )
 
     def _identify(self, *values: Any) -> bytes | None:

@@ -22,8 +22,7 @@ def grouped(nodes: Mapping[int, Node]) -> Iterator[list[Node]]:
     """Gather sibling nodes into those that one shortcut answers together, and single ones."""
     groups: dict[int, list[Node]] = {}
     for node in nodes.values():
-        step = node.step
-        groups.setdefault(step.group if step.shortcut else -1 - step.key, []).append(node)
+        groups.setdefault(node.step.fit_key, []).append(node)
     return iter(groups.values())
 
 

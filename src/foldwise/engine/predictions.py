@@ -20,8 +20,8 @@ _BYTES_PER_ARRAY = 200
 class Predictions:
     """The predictions behind one metric, as `metrics` takes them."""
 
-    def __init__(self, scoring: Scoring, folds: Sequence[Fold], expected: int) -> None:
-        self._problem, self._folds, self._expected = scoring.problem, folds, expected
+    def __init__(self, scoring: Scoring, folds: Sequence[Fold]) -> None:
+        self._problem, self._folds = scoring.problem, folds
         self._arrays: list[dict[int, Array]] = [{} for _ in folds]
         self._fraction = 1.0
         self._priority: Array | None = None
@@ -34,12 +34,11 @@ class Predictions:
             k = metric.n_classes
             per_row = 8 * (k if metric.reads == "probability" and k > 2 else 1)
             per_row = np.min_scalar_type(k).itemsize if metric.reads == "label" else per_row
-            each = BUDGET / max(n_candidates, self._expected, 1) - _BYTES_PER_ARRAY * len(
-                self._folds
-            )
+            each = BUDGET / max(n_candidates, 1) - _BYTES_PER_ARRAY * len(self._folds)
             fraction = max(0, each / per_row / max(1, sum(len(fold.test) for fold in self._folds)))
         if fraction < self._fraction:
-            self._fraction = fraction
+            # A table that keeps growing is thinned in steps, not at every addition.
+            self._fraction = fraction * (0.7 if any(self._arrays) else 1)
             self._kept.clear()
             for fold, arrays in enumerate(self._arrays):
                 self._arrays[fold] = {}

@@ -33,6 +33,8 @@ class Problem:
     error_score: float | Literal["raise"] = np.nan
     train_scores: bool = False
     groups: Any = None
+    # Whether the rows are in order of time, and each fold predicts later ones.
+    ordered: bool = False
     # The metric whose out-of-fold predictions are kept, if any are.
     kept_metric: str | None = None
     # Called with each fitted estimator and its held-out rows; the result joins the outcome.

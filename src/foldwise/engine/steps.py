@@ -18,6 +18,7 @@ from foldwise._identity import SCALARS, estimator_identity, identity, is_estimat
 from foldwise.engine.names import configure
 from foldwise.engine.problem import Params
 from foldwise.engine.scoring import Scoring
+from foldwise.engine.stopping import stops_early
 from foldwise.shortcuts import Decline, Shortcut, shortcuts_for
 from foldwise.shortcuts.inert import inert_params
 
@@ -42,6 +43,24 @@ class Step:
     group: int = -1
     # Why there is no shortcut.
     reason: str = ""
+    # Whether it stops early, on rows that are set aside from the fold.
+    stops: bool = False
+
+    @property
+    def fit_key(self) -> int:
+        """A number that steps have in common if they are fitted together."""
+        return self.group if self.shortcut else -1 - self.key
+
+    def answers(self, other: "Step") -> bool:
+        """Tell whether fitting this step also answers another with its `fit_key`, at no cost."""
+        if other is self or not self.shortcut:
+            return other is self
+        for name in self.shortcut.varies(self.estimator):
+            own, theirs = (getattr(step.estimator, name, None) for step in (self, other))
+            relation = self.shortcut.free.get(name)
+            if not (relation == "any" or theirs == own or (relation and theirs < own)):
+                return False
+        return True
 
 
 class Chain(NamedTuple):
@@ -87,7 +106,9 @@ class Chains:
         whole = _Part(self.problem.estimator, params, (), self._route)
         if not self.unshared and _is_pipeline(whole.template):
             try:
-                return self._link(params, self._take_apart(whole, "fit"))
+                chain = self._link(params, self._take_apart(whole, "fit"))
+                if not chain.steps[-1].stops:
+                    return chain
             except (_KeepWhole, ValueError, TypeError, KeyError, AttributeError):
                 pass  # as a whole, it fails or works in scikit-learn's own way
         return self._link(params, [whole])
@@ -185,8 +206,10 @@ class Chains:
         recipe = (estimator, {}) if trusted else (part.template, part.params)
         step = Step(len(self._steps), estimator, recipe, part.route, part.resamples, trusted)
         role = (final, readable, part.resamples, identity(part.route))
-        if self.unshared or _sklearn.callbacks(estimator):
-            step.reason = self.unshared or "its callbacks expect every fit"
+        step.stops = final and stops_early(estimator, self.problem, last=bool(part.path))
+        if self.unshared or step.stops or _sklearn.callbacks(estimator):
+            own = "it stops early" if step.stops else "its callbacks expect every fit"
+            step.reason = self.unshared or own
             return self._steps.setdefault(step.key, step)
         if not readable:
             step.reason = "the fitted estimator itself is needed"

@@ -17,6 +17,7 @@ from foldwise.engine.plan import Node, Task, grouped
 from foldwise.engine.problem import Params, Problem
 from foldwise.engine.scoring import Rows, Scores, Scoring
 from foldwise.engine.steps import Step, assemble
+from foldwise.engine.stopping import fit_with_stopping
 from foldwise.shortcuts import Data, Decline, Predicted
 from foldwise.shortcuts._inputs import copy_rows
 
@@ -170,7 +171,12 @@ class Walk:
         watcher = self.task.watchers.get(node.candidates[0], nullcontext)
         try:
             with watcher(model):
-                model.fit(*data, **self._params(step, "fit"))
+                if step.stops:
+                    fit_with_stopping(
+                        model, branch.X, branch.y, self.fit_params, self.problem, self.train
+                    )
+                else:
+                    model.fit(*data, **self._params(step, "fit"))
         except Exception:
             return self._fail(node, self._failure(), perf_counter() - start)
         fitted = perf_counter()

@@ -1,6 +1,7 @@
 """The ``fit`` that all searches share. Everything else they inherit from scikit-learn."""
 
 import warnings
+from functools import partial
 from inspect import signature
 from time import perf_counter
 from typing import Any, Self
@@ -17,10 +18,12 @@ from foldwise.engine.executors.thread import interruptibly
 from foldwise.engine.names import configure
 from foldwise.engine.notices import report_failures
 from foldwise.engine.problem import Options, Params, Problem, check_seconds, check_switch
+from foldwise.engine.stopping import fit_with_stopping, stops_early
 from foldwise.errors import InputError
+from foldwise.search.budget import OutOfTime
 from foldwise.search.callbacks import Hooks
 from foldwise.search.rounds import Rounds
-from foldwise.search.splitting import choose_splitter, routing_splitter, stored_seed
+from foldwise.search.splitting import choose_splitter, routing_splitter, stored_seed, walks_forward
 
 # What a fit leaves behind, which the next fit must not inherit if it stops early.
 _RESULTS = ("best_index_", "best_score_", "best_params_", "best_estimator_", "_evaluations")
@@ -80,6 +83,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
             self.error_score,
             self.return_train_score,
             groups,
+            walks_forward(self._checked_cv_orig),
             kept_metric=metric if metric in names else names[0],
             revisits_folds=self._revisits_folds(),
         )
@@ -113,6 +117,8 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
         try:
             vars(self).update({"random_state": seed} if reseeded else {})
             self._run_search(rounds, **({"callback_ctx": context} if takes_context else {}))
+        except OutOfTime:
+            pass
         except KeyboardInterrupt as interrupt:
             if rounds.tables:
                 self._publish(rounds)
@@ -145,10 +151,23 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
             _require_a_score(
                 rounds, [metric] if isinstance(metric, str) else rounds.tables[0].names()
             )
-            self.best_index_ = self._select_best_index(self.refit, metric, results)
+            self.best_index_ = self._choose(rounds, metric)
             if not callable(self.refit):
                 self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
             self.best_params_ = results["params"][self.best_index_]
+
+    def _choose(self, rounds: Rounds, metric: Any) -> Any:
+        """Apply the search's own rule to the candidates that may win."""
+        complete = np.concatenate([table.done.all(axis=1) for table in rounds.tables])
+        sound = complete & ~np.concatenate([table.failed.any(axis=1) for table in rounds.tables])
+        # A user's rule may know better what to make of failures.
+        strict = sound[-len(rounds.tables[-1].chains) :].any() and not callable(self.refit)
+        rows, results = np.flatnonzero(sound if strict else complete), self.cv_results_
+        if len(rows) == len(complete):
+            return self._select_best_index(self.refit, metric, results)
+        some = {key: np.asanyarray(column)[rows] for key, column in results.items()}
+        some["params"] = list(some["params"])
+        return rows[self._select_best_index(self.refit, metric, some)]
 
     def _winner(self, problem: Problem) -> Any:
         return configure(problem.estimator, self.best_params_)
@@ -156,10 +175,13 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
     def _refit(self, model: Any, problem: Problem) -> None:
         data = (problem.X,) if problem.y is None else (problem.X, problem.y)
         start = perf_counter()
+        fit = partial(model.fit, *data, **problem.fit_params)
+        if stops_early(model, problem):
+            fit = partial(fit_with_stopping, model, *data, problem.fit_params, problem, slice(None))
         if is_library_code(model) and not _sklearn.callbacks(self):
-            interruptibly(lambda: model.fit(*data, **problem.fit_params))
+            interruptibly(fit)
         else:
-            model.fit(*data, **problem.fit_params)
+            fit()
         self.best_estimator_, self.refit_time_ = model, perf_counter() - start
         if hasattr(model, "feature_names_in_"):
             self.feature_names_in_ = model.feature_names_in_
@@ -191,7 +213,8 @@ def _warn_of_missing_scores(results: Params) -> None:
 def _require_a_score(rounds: Rounds, metrics: list[str]) -> None:
     """Refuse to crown a candidate when none has a finite score."""
     table = rounds.tables[-1]
-    if any(np.isfinite(table.means(metric)).any() for metric in metrics):
+    complete = table.done.all(axis=1)
+    if any(np.isfinite(table.means(metric)[complete]).any() for metric in metrics):
         return
     messages = [message for _, message in rounds.engine.warnings]
     failures = [*table.errors.values(), *(text for text in messages if "Scoring failed" in text)]

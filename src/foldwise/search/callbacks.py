@@ -47,11 +47,11 @@ class Hooks:
 
 
 def cell_contexts(
-    parent: Any, candidates: range, folds: Sequence[Fold]
+    parent: Any, candidates: range, folds: Sequence[Fold], first_id: int
 ) -> dict[tuple[int, int], Any]:
     """Make a callback context for each candidate and split, in scikit-learn's order."""
     cells = [(candidate, fold) for candidate in candidates for fold in range(len(folds))]
     return {
         cell: parent.subcontext(task_name="candidate-split-evaluation", task_id=task_id)
-        for task_id, cell in enumerate(cells)
+        for task_id, cell in enumerate(cells, first_id)
     }

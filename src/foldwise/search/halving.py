@@ -9,10 +9,19 @@ from foldwise.engine.problem import Progress, StorePath
 from foldwise.search.base import Search
 from foldwise.search.docs import documented
 from foldwise.search.limits import check_count, check_grid, sample_vast_grid
+from foldwise.search.rounds import Rounds
+
+
+class _Halving(Search):
+    def _conclude(self, rounds: Rounds) -> None:
+        if len(rounds.tables) != getattr(self, "n_iterations_", None):  # the time ran out
+            self.n_iterations_ = done = len(rounds.tables)
+            del self.n_resources_[done:], self.n_candidates_[done:]
+        super()._conclude(rounds)
 
 
 @documented
-class HalvingGridSearchCV(_sklearn.HalvingGridSearchCV, Search):  # type: ignore[misc]
+class HalvingGridSearchCV(_sklearn.HalvingGridSearchCV, _Halving):  # type: ignore[misc]
     """Try every combination on a small budget, and the best on ever larger ones.
 
     Attributes
@@ -53,7 +62,7 @@ class HalvingGridSearchCV(_sklearn.HalvingGridSearchCV, Search):  # type: ignore
 
 
 @documented
-class HalvingRandomSearchCV(_sklearn.HalvingRandomSearchCV, Search):  # type: ignore[misc]
+class HalvingRandomSearchCV(_sklearn.HalvingRandomSearchCV, _Halving):  # type: ignore[misc]
     """Try sampled parameters on a small budget, and the best on ever larger ones.
 
     Attributes

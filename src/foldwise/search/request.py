@@ -9,7 +9,13 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from foldwise import _sklearn
 from foldwise.engine.problem import Fold, Params, Problem, StorePath, draw_folds
-from foldwise.search.splitting import choose_splitter, nest_groups, routing_splitter, stored_seed
+from foldwise.search.splitting import (
+    choose_splitter,
+    nest_groups,
+    routing_splitter,
+    stored_seed,
+    walks_forward,
+)
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,18 @@ def read_request(
     else:
         estimator, nested = nest_groups(estimator, y, groups)
         fit_params, score_params, split_params = nested | params, {}, {"groups": groups}
-    problem = Problem(estimator, X, y, scorer, fit_params, score_params, groups=groups)
-    return Request(
-        problem, choose_splitter(cv, estimator, y, groups, stored_seed(store)), split_params
+    splitter = choose_splitter(cv, estimator, y, groups, stored_seed(store))
+    problem = Problem(
+        estimator,
+        X,
+        y,
+        scorer,
+        fit_params,
+        score_params,
+        groups=groups,
+        ordered=walks_forward(splitter),
     )
+    return Request(problem, splitter, split_params)
 
 
 def _route(caller: str, estimator: Any, cv: Any, scorer: Any, params: Params) -> list[Params]:

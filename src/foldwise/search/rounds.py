@@ -9,7 +9,9 @@ from foldwise import _sklearn
 from foldwise.engine.evaluate import Engine
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.problem import Params, draw_folds
+from foldwise.search.budget import Budget, OutOfTime
 from foldwise.search.callbacks import Hooks, cell_contexts
+from foldwise.search.racing import race
 from foldwise.search.results import tabulate
 
 
@@ -21,6 +23,8 @@ class Rounds:
     ) -> None:
         self.search, self.engine, self.hooks = search, engine, hooks
         self.tables: list[Evaluations] = []
+        self.budget = Budget(search.time_budget, start, bool(search.refit))
+        engine.deadline = self.budget.deadline
         self._split_params = split_params
         self._splitter: Any = None
         self._extra: dict[str, list[Any]] = defaultdict(list)
@@ -34,7 +38,7 @@ class Rounds:
         callback_ctx: Any = None,
     ) -> Params:
         """Evaluate candidates and return the results so far, as scikit-learn's would."""
-        table = self.table(cv)
+        table = self.table(cv, fresh=bool(more_results))
         rows = self.engine.add(table, candidate_params)
         if not rows or not table.folds:
             raise ValueError(
@@ -48,29 +52,50 @@ class Rounds:
                 f"Fitting {n_folds} folds for each of {len(rows)} candidates, totalling {n_folds * len(rows)} fits"
             )
         self.evaluate(table, rows, callback_ctx)
+        if self.budget.is_spent() and more_results:
+            self._end_early(more_results)
         return self.results()
 
-    def table(self, cv: Any = None, expected: int = 0) -> Evaluations:
+    def _end_early(self, more_results: Mapping[str, list[Any]]) -> None:
+        """End a search in stages. A last stage that no candidate finished does not count."""
+        if len(self.tables) > 1 and not self.tables[-1].finishers().any():
+            count = len(self.tables.pop().chains)
+            for name in more_results:
+                del self._extra[name][-count:]
+        raise OutOfTime
+
+    def table(self, cv: Any = None, fresh: bool = False) -> Evaluations:
         """Return the table of a splitter's folds, which are drawn when it is first seen."""
         splitter, problem = cv or self.search._checked_cv_orig, self.engine.problem
-        if splitter is not self._splitter:
+        if splitter is self._splitter:
+            if not fresh:
+                return self.tables[-1]
+            folds = self.tables[-1].folds
+        else:
             folds = draw_folds(splitter, problem.X, problem.y, self._split_params)
-            if len(folds) != self.search.n_splits_:
-                raise ValueError(
-                    "cv.split and cv.get_n_splits return inconsistent results. "
-                    f"Expected {self.search.n_splits_} splits, got {len(folds)}"
-                )
-            if self.tables:
-                self.tables[-1].predictions.expect(None, 0)  # one table has the whole budget
-            self._splitter = splitter
-            self.tables.append(self.engine.table(folds, expected))
+        if len(folds) != self.search.n_splits_:
+            raise ValueError(
+                "cv.split and cv.get_n_splits return inconsistent results. "
+                f"Expected {self.search.n_splits_} splits, got {len(folds)}"
+            )
+        if self.tables:
+            self.tables[-1].predictions.expect(None, 0)  # one table has the whole budget
+        self._splitter = splitter
+        self.tables.append(self.engine.table(folds))
         return self.tables[-1]
 
-    def evaluate(self, table: Evaluations, rows: range, context: Any = None) -> None:
-        """Evaluate new candidates, and tell the callbacks."""
+    def evaluate(
+        self, table: Evaluations, rows: range, context: Any, together: bool = False
+    ) -> None:
+        """Evaluate new candidates, racing and minding the time, and tell the callbacks.
+
+        `together` keeps them in one lot, however little time is left.
+        """
         self._results = None
         watched = context is not None and _sklearn.callbacks(self.search)
-        contexts = cell_contexts(context, rows, table.folds) if watched else {}
+        first_id = rows.start * len(table.folds) * together
+        contexts = cell_contexts(context, rows, table.folds, first_id) if watched else {}
+        inside = watched and _sklearn.propagates_callbacks(self.search)
 
         def watch(row: int, fold: int) -> Any:
             return partial(self.hooks.task, contexts.pop((row, fold)), table.folds[fold])
@@ -79,11 +104,18 @@ class Rounds:
             for cell in [cell for cell in contexts if table.done[cell]]:
                 with watch(*cell)(None):
                     pass
-            return False
+            return self.budget.is_spent()
 
-        inside = watched and _sklearn.propagates_callbacks(self.search)
-        self.engine.evaluate(table, rows, until=report, watch=watch if inside else None)
-        report()
+        def fill(lot: list[int], folds: list[int] | None = None) -> bool:
+            self.engine.evaluate(table, lot, folds, until=report, watch=watch if inside else None)
+            return not report()
+
+        for lot in self.budget.lots(table, rows, together):
+            if self.search.race:
+                race(table, lot, fill)
+                self.engine.settled += int((~table.done[lot]).sum())
+            else:
+                fill(lot)
 
     def results(self) -> Params:
         """Return ``cv_results_``."""

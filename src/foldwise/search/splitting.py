@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
@@ -41,6 +47,16 @@ def choose_splitter(cv: Any, estimator: Any, y: Any, groups: Any, seed: int | No
         splitter = copy.copy(splitter)
         splitter.random_state = seed
     return splitter
+
+
+def walks_forward(splitter: Any) -> bool:
+    """Tell whether a splitter treats the rows as a time series."""
+    listed = getattr(splitter, "cv", None)  # check_cv keeps listed splits there
+    if isinstance(listed, list) and len(listed) > 1:
+        return all(
+            len(train) and len(test) and np.max(train) < np.min(test) for train, test in listed
+        )
+    return isinstance(splitter, TimeSeriesSplit)
 
 
 def stored_seed(store: StorePath) -> int | None:

@@ -1,7 +1,7 @@
 """The protocol between the engine and a shortcut."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -110,6 +110,9 @@ class Shortcut(ABC):
         Whether every candidate still costs a whole fit, and is counted as one.
     reads_target : bool
         False for a transformer whose output does not depend on ``y``.
+    free : dict
+        The parameters for which a fit also answers ``"smaller"`` or ``"any"`` values at next
+        to no cost. Racing keeps such candidates, and Bayesian search adds them.
     """
 
     estimators: ClassVar[tuple[type, ...]]
@@ -118,6 +121,7 @@ class Shortcut(ABC):
     pays_alone: ClassVar[bool] = False
     fits_each: ClassVar[bool] = False
     reads_target: ClassVar[bool] = True
+    free: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
     def varies(self, estimator: Any) -> Collection[str]:

@@ -14,15 +14,16 @@ class Rounds(Shortcut):
     """One fit with the most rounds, for every smaller number."""
 
     shares = "the rounds"
-    parameter: ClassVar[str] = "n_estimators"
+    free: ClassVar = {"n_estimators": "smaller"}
 
     def varies(self, estimator: Any) -> Collection[str]:
-        return (self.parameter,)
+        return self.free.keys()
 
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
         harmless = {"sample_weight", "categorical_feature", "verbose"}
         require(data.fit_params.keys() <= harmless, "its fit parameters may stop it early")
-        rounds = [getattr(each, self.parameter) for each in estimators]
+        [parameter] = self.free
+        rounds = [getattr(each, parameter) for each in estimators]
         model = clone(estimators[rounds.index(max(rounds))])
         self.prepare(model, data)
         yield from self.stopped(model.fit(data.X, data.y, **data.fit_params), rounds, data)

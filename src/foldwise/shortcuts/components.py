@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import pinv
@@ -67,6 +67,7 @@ class Deflation(Shortcut):
 
     estimators = (PLSRegression,)
     shares = "the components"
+    free: ClassVar = {"n_components": "smaller"}
 
     def varies(self, estimator: Any) -> Collection[str]:
         require(estimator.copy, "it sets copy=False")

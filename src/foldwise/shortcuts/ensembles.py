@@ -6,7 +6,7 @@ rounds stops where the largest did, or sooner.
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn import ensemble
 
@@ -67,7 +67,7 @@ class BinnedStages(Stages):
 
     estimators = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
     shares = "the rounds and the binning"
-    parameter = "max_iter"
+    free: ClassVar = {"max_iter": "smaller"}
     pays_alone = True
 
     def prepare(self, model: Any, data: Data) -> None:

@@ -5,7 +5,7 @@ warm start would stop elsewhere within the tolerance, and so change the scores.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
@@ -25,6 +25,7 @@ class GramDescent(Shortcut):
 
     estimators = (Lasso, ElasticNet)
     shares = "the Gram matrix"
+    free: ClassVar = {"alpha": "any"}
 
     def varies(self, estimator: Any) -> Collection[str]:
         require(estimator.selection == "cyclic", "it visits the features in random order")

@@ -1,7 +1,7 @@
 """Discrete naive Bayes: count once, and smooth for each alpha."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
@@ -18,6 +18,7 @@ class Counts(Shortcut):
 
     estimators = (MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB)
     shares = "the counts"
+    free: ClassVar = {"alpha": "any"}
 
     def varies(self, estimator: Any) -> Collection[str]:
         return ("alpha", "force_alpha", "norm")

@@ -5,7 +5,7 @@ depends on k, so those rows are queried again with that k.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -27,6 +27,7 @@ class OneQuery(Shortcut):
 
     estimators = (KNeighborsClassifier, KNeighborsRegressor)
     shares = "the neighbour query"
+    free: ClassVar = {"n_neighbors": "any", "weights": "any"}
     pays_alone = True
 
     def varies(self, estimator: Any) -> Collection[str]:

@@ -6,7 +6,7 @@ leave-one-out computes differently, and it checks the conditioning first.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import linalg
@@ -39,6 +39,7 @@ class NormalEquations(Shortcut):
 
     estimators: Any = (Ridge, RidgeClassifier)
     shares = "the Gram matrix"
+    free: ClassVar = {"alpha": "any"}
     pays_alone = True
 
     def varies(self, estimator: Any) -> Collection[str]:

@@ -9,7 +9,7 @@ exactly the same splits, and grown again otherwise.
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
@@ -46,6 +46,7 @@ class Limits(Shortcut):
 
     estimators = TREES + FORESTS
     shares = "the trees"
+    free: ClassVar = {"n_estimators": "smaller"}
     pays_alone = True
 
     def varies(self, estimator: Any) -> Collection[str]:
@@ -176,6 +177,7 @@ class Pruning(Shortcut):
 
     estimators = TREES
     shares = "the unpruned tree"
+    free: ClassVar = {"ccp_alpha": "any"}
 
     def varies(self, estimator: Any) -> Collection[str]:
         return ("ccp_alpha",)

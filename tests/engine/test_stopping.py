@@ -1,0 +1,93 @@
+import lightgbm
+import numpy as np
+import pytest
+from imblearn.pipeline import Pipeline as SamplingPipeline
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn import config_context
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from xgboost import XGBClassifier
+
+import foldwise as fw
+from tests.reference import same_search, table
+
+MODELS = {
+    "lightgbm": lightgbm.LGBMClassifier(n_estimators=300, early_stopping_round=3, verbose=-1),
+    "xgboost": XGBClassifier(n_estimators=300, early_stopping_rounds=3),
+    "histogram": HistGradientBoostingClassifier(
+        max_iter=300, early_stopping=True, n_iter_no_change=3
+    ),
+}
+
+
+def rounds(model):
+    return getattr(model, "n_iter_", None) or model.best_iteration
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("scheme", ["groups", "time"])
+def test_stopping_rows_come_from_the_training_fold(name, scheme):
+    X, y = table(n=600)
+    X[:, -1] = np.arange(600)
+    seen = []
+    spy = FunctionTransformer(lambda rows: seen.append(set(rows[:, -1].astype(int))) or rows)
+    pipe = Pipeline([("spy", spy), ("scale", StandardScaler()), ("model", MODELS[name])])
+    arguments = (
+        {"groups": np.arange(600) // 10, "cv": 3}
+        if scheme == "groups"
+        else {"cv": TimeSeriesSplit(3)}
+    )
+    weights = {"model__sample_weight": np.linspace(1, 2, 600)}
+    result = fw.cross_validate(pipe, X, y, return_estimator=True, params=weights, **arguments)
+    assert all(rounds(each[-1]) < 300 for each in result["estimator"])
+    for fit, stop, test in zip(seen[::3], seen[1::3], seen[2::3], strict=True):
+        assert not (fit & stop or fit & test or stop & test)
+        if scheme == "groups":
+            assert not {row // 10 for row in fit} & {row // 10 for row in stop}
+        else:
+            assert max(fit) < min(stop) <= max(stop) < min(test)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_raw_eval_set_is_replaced_and_the_refit_stops_too(name):
+    X, y = table(n=600)
+    X = 1000 * X + 5000
+    steps = [
+        ("scale", StandardScaler()),
+        ("sample", RandomUnderSampler(random_state=0)),
+        ("model", MODELS[name]),
+    ]
+    raw = (
+        {"model__X_val": X[:50], "model__y_val": y[:50]}
+        if name == "histogram"
+        else {"model__eval_set": [(X, y)]}
+    )
+    with pytest.warns(UserWarning, match="is not used"):
+        search = fw.GridSearchCV(
+            SamplingPipeline(steps), {"model__learning_rate": [0.1]}, cv=3
+        ).fit(X, y, **raw)
+    assert type(search.best_estimator_[-1]) is type(MODELS[name])
+    assert 8 < rounds(search.best_estimator_[-1]) < 300
+
+
+def test_a_stopping_callback_under_routing():
+    X, y = table(n=400)
+    with config_context(enable_metadata_routing=True):
+        model = lightgbm.LGBMClassifier(n_estimators=300, verbose=-1).set_fit_request(
+            callbacks=True
+        )
+        search = fw.GridSearchCV(
+            Pipeline([("scale", StandardScaler()), ("model", model)]), {}, cv=KFold(3)
+        )
+        search.fit(X, y, callbacks=[lightgbm.early_stopping(3, verbose=False)])
+    assert rounds(search.best_estimator_[-1]) < 300
+
+
+def test_scikit_learns_way_is_kept_where_it_is_sound():
+    X, y = table(n=300)
+    fit = {"eval_set": [table(n=100, seed=0)], "verbose": False}
+    same_search(MODELS["xgboost"], {"n_estimators": [5, 50]}, X, y, fit, scoring="neg_log_loss")
+    pipe = Pipeline([("scale", StandardScaler()), ("model", MODELS["histogram"])])
+    same_search(pipe, {"model__random_state": [0, 1]}, X, y, scoring="neg_log_loss")
