@@ -18,6 +18,7 @@ _MISSING += ["NULL", "null", "Null", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NU
 _MISSING_SET = pa.array(_MISSING)
 # These are real answers in a column of words, and gaps in a column of numbers or dates.
 _PLACEHOLDER = r"(?i)^([-.*\x{2013}\x{2014}]+|none|n\.?a\.?|nil|missing|unknown|#.*[!?])$"
+_MOST_LABELS = 50_000  # More than this are keys, which nobody types by hand.
 _PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -61,26 +62,32 @@ def level_key(value: str) -> str:
 def find_levels(text: Cells) -> list[str]:
     """Return the distinct labels in sorted order, each in its commonest spelling."""
     found = pc.value_counts(text.drop_null())
+    if len(found) > _MOST_LABELS:
+        return sorted(found.field("values").to_pylist())
     counts = Counter(dict(zip(*(part.to_pylist() for part in found.flatten()), strict=True)))
     commonest: dict[str, str] = {}
     for value, _ in counts.most_common():
-        commonest.setdefault(level_key(value), value)
+        commonest.setdefault(level_key(value), unicodedata.normalize("NFC", value))
     if sum(len(key) == 1 and key.isalpha() for key in commonest) > 5:
         return sorted(counts)  # In an alphabet of codes, a and A are different codes.
     return [commonest[key] for key in sorted(commonest)]
 
 
 def read_levels(text: Cells, levels: list[str]) -> tuple[Rows, list[str]]:
-    """Return each cell's position among the levels (-1 if missing), and the levels with new ones."""
-    encoded = text.combine_chunks().dictionary_encode()
-    exact = {level: code for code, level in enumerate(levels)}
-    values = encoded.dictionary.to_pylist()
-    levels = list(levels)
-    if new := [value for value in values if value not in exact]:
-        loose = {level_key(level): code for level, code in exact.items()}
-        for value in new:
-            exact[value] = loose.setdefault(level_key(value), len(levels))
-            if exact[value] == len(levels):
-                levels.append(value)
-    codes = np.array([*(exact[value] for value in values), -1], np.intp)
-    return codes[np.asarray(encoded.indices.fill_null(-1))], levels
+    """Return each cell's place among the levels (-1 if missing), and the levels with new ones."""
+    known = pa.array(levels, pa.string())
+    codes = np.array(pc.index_in(text, known).fill_null(-1), np.intp)
+    rest = np.flatnonzero((codes < 0) & np.asarray(text.is_valid()))
+    encoded = text.take(rest).combine_chunks().dictionary_encode()
+    new, levels = encoded.dictionary.to_pylist(), list(levels)
+    if len(levels) + len(new) > _MOST_LABELS:
+        codes[rest] = len(levels) + np.asarray(encoded.indices)
+        return codes, levels + new
+    loose = {level_key(level): code for code, level in enumerate(levels)}
+    places = []
+    for value in new:
+        places.append(loose.setdefault(level_key(value), len(levels)))
+        if places[-1] == len(levels):
+            levels.append(value)
+    codes[rest] = np.array(places, np.intp)[np.asarray(encoded.indices)]
+    return codes, levels

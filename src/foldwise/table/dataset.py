@@ -96,7 +96,7 @@ def prepare(source: Any, options: Options) -> Dataset:
     table = whole if len(target.rows) == len(whole) else whole.take(target.rows)
     weights = _read_weights(table, options)
     names = [name for name in table.names if name != options.target]
-    excluded = {name: "dropped" for name in options.drop}
+    excluded = dict.fromkeys(options.drop, "dropped")
     if options.weight and options.weight not in options.keep:
         excluded[options.weight] = "weight"
     _require_features(names, excluded)

@@ -49,7 +49,7 @@ def read_dates(cells: Cells, order: str | None) -> NDArray[np.datetime64]:
     for shape in (_YEAR_FIRST, _YEAR_LAST, _NAMED):
         if len(fits := np.flatnonzero(matches(text, shape))):
             dates[fits] = _parse(text.take(fits), shape, order)
-    return dates[np.asarray(encoded.indices.fill_null(-1))]
+    return dates[np.asarray(encoded.indices.fill_null(-1), np.intp)]
 
 
 def _parse(text: Cells, shape: str, order: str | None) -> NDArray[np.datetime64]:

@@ -17,19 +17,23 @@ import pyarrow.csv
 from foldwise.errors import InputError
 from foldwise.table.cells import trimmed
 from foldwise.table.grid import DELIMITERS, Grid, Layout
+from foldwise.table.names import name_key
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NARROW_ENCODINGS = ["utf_8", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _HEAD_ROWS = 200
 _BLOCK_BYTES = 1 << 24
 
 
-def read_delimited(data: bytes, encoding: str | None) -> Grid:
-    """Split the bytes of a text file into a grid."""
+def read_delimited(data: bytes, encoding: str | None, lone: str | None = None) -> Grid:
+    """Split a text file into a grid. `lone` names a column that may be the only one."""
     encoding = encoding or _guess_encoding(data)
     text = _decode(data, encoding)
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
     head = list(islice(io.StringIO(text[:_BLOCK_BYTES]), _HEAD_ROWS))
     delimiter = _find_delimiter(head)
+    if lone and delimiter and _is_one_column(head, delimiter, lone):
+        delimiter = None
     layout = Layout("text", codecs.lookup(encoding).name, delimiter)
     text, delimiter, quoted = _regular_form(text, delimiter or "\t")
     cells, widths = _split(text, delimiter, quoted)
@@ -39,18 +43,20 @@ def read_delimited(data: bytes, encoding: str | None) -> Grid:
 def _guess_encoding(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Cells are not prose, so the candidates are taken in order and not ranked by language.
-    fitting = from_bytes(
-        data, cp_isolation=_ENCODINGS if b"\0" in data else ["utf_8", "cp1252"], threshold=10
+    # Cells are not prose, so a candidate that fits is taken in order, however messy it looks.
+    is_wide = (
+        data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        or data[:64].count(0) > len(data[:64]) / 4
     )
+    candidates = _WIDE_ENCODINGS if is_wide else _NARROW_ENCODINGS
+    fitting = from_bytes(data, cp_isolation=candidates, threshold=10)
     names = [name for match in fitting for name in match.could_be_from_charset]
     if not names:
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
             "Name its encoding with --encoding, or save it as CSV in UTF-8."
         )
-    is_wide = data.count(b"\0", 0, 4096) > min(len(data), 4096) / 8
-    return names[0] if is_wide else min(names, key=["utf_8", "cp1252", *names].index)
+    return names[0] if is_wide else min(names, key=[*candidates, *names].index)
 
 
 def _decode(data: bytes, encoding: str) -> str:
@@ -64,8 +70,9 @@ def _decode(data: bytes, encoding: str) -> str:
 
 
 def _rows(lines: Any, delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    if quoted:
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
 
 
 def _usual_width(lines: list[str], delimiter: str, quoted: bool) -> tuple[float, int]:
@@ -81,8 +88,7 @@ def _find_delimiter(head: list[str]) -> str | None:
         return declared[1]
     shares = {d: _usual_width(head, d, True)[0] for d in DELIMITERS if d != " "}
     best = max(shares, key=lambda delimiter: shares[delimiter])
-    is_split = [best in line for line in head if line.strip()]
-    # One column of decimal commas or of sentences splits too, but its header does not.
+    is_split = [len(row) > 1 for row in _rows(head, best) if any(map(str.strip, row))]
     if shares[best] > 0 and np.mean(is_split) >= 0.5 and _has_split_header(head, best):
         return best
     words = " ".join(head).split()
@@ -91,7 +97,17 @@ def _find_delimiter(head: list[str]) -> str | None:
     return " " if aligned and numeric > len(words) / 2 else None
 
 
+def _is_one_column(head: list[str], delimiter: str, name: str) -> bool:
+    """Say whether the delimiter is only punctuation in a column of sentences."""
+    for row in _rows(head, delimiter):
+        if name_key(name) in map(name_key, row):
+            return len(row) == 1
+    after = [line.partition(delimiter)[2] for line in head if delimiter in line]
+    return delimiter in ",;" and sum(text.startswith(" ") for text in after) > len(after) / 2
+
+
 def _has_split_header(head: list[str], delimiter: str) -> bool:
+    """One column of decimal commas splits too, but its header does not."""
     is_one_number = (re.fullmatch(r"-?\d+(,\d+)?\s*|\s*", line) for line in head[1:])
     return delimiter in head[0] or delimiter != "," or not all(is_one_number)
 

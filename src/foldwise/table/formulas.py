@@ -80,7 +80,7 @@ def _reproduces(terms: Floats, y: Floats, logs: bool, roughly: bool = False) -> 
         [_rounding(column) for column in exact.T[:-1]] + [_rounding(y) or 1.0 * (y % 1 == 0).all()]
     )
     slack = (steps / exact if logs else steps) @ np.r_[np.abs(weights[:-1]), 1]
-    return bool(np.mean(errors <= 0.6 * slack) >= 0.99 and unexplained < 0.002 + 0.018 * logs)
+    return bool(np.mean(errors <= 0.6 * slack) >= 0.99)
 
 
 def _rounding(values: Floats) -> float:

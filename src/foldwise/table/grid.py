@@ -39,6 +39,11 @@ class Grid:
     layout: Layout
     findings: list[Finding] = field(default_factory=list)
 
+    def text_rows(self, rows: Rows) -> list[list[str]]:
+        """Return a few rows that lie close together."""
+        part = self.cells.slice(rows[0], rows[-1] - rows[0] + 1).take(rows - rows[0])
+        return [list(row) for row in zip(*(c.to_pylist() for c in part.columns), strict=True)]
+
 
 @dataclass(frozen=True)
 class Table:

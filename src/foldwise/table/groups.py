@@ -42,20 +42,21 @@ def entity_columns(X: Any) -> list[str]:
 
 def _is_entity(name: str, X: Any) -> bool:
     values = X[name].dropna()
-    count = values.nunique()
+    codes, distinct = pd.factorize(values)
+    count = len(distinct)
     if count < 5 or count > 0.9 * len(values) or len(values) < len(X) / 2:
         return False
     if names_entity(name):
         return True
-    codes = pd.factorize(values)[0]
+    if np.bincount(codes).max() > len(values) / 5:
+        return False  # a few large categories with a tail of rare ones
     in_runs = np.count_nonzero(np.diff(codes)) < 1.2 * count
     if values.dtype == "category":
-        is_coded = (
-            pd.Series(values.unique()[:100]).astype(str).str.fullmatch(r"\D*\d+|\S{16,}").all()
-        )
+        is_coded = pd.Series(distinct[:100]).astype(str).str.fullmatch(r"\D*\d+|\S{16,}").all()
         if (count >= 10 and (is_coded or in_runs)) or count >= max(30, len(values) / 25):
             return True
-    return count >= 15 and (in_runs or _has_attribute(name, X.iloc[:_PROBE_ROWS]))
+    is_repeated = 15 <= count <= len(values) / 2.2
+    return is_repeated and (in_runs or _has_attribute(name, X.iloc[:_PROBE_ROWS]))
 
 
 def _has_attribute(name: str, X: Any) -> bool:
@@ -73,11 +74,11 @@ def _has_attribute(name: str, X: Any) -> bool:
 
 def measure_flattery(X: Any, y: NDArray[Any], name: str, classifier: bool) -> Flattery:
     """Score a small forest on shuffled folds and on folds of whole groups of column `name`."""
-    rows = _probe_rows(X, name)
+    rows = np.flatnonzero(first_equal_row(X) == np.arange(len(X)))  # Copies are another matter.
     groups = group_codes(X[name].iloc[rows])
     count, is_named = groups.max() + 1, names_entity(name)
     # Any useful category loses by being unseen, so an unnamed one must show through other columns.
-    others = X.iloc[rows].drop(columns=name).iloc[:, :_PROBE_COLUMNS]
+    others = X.iloc[rows][sorted(X.columns.drop(name))[:_PROBE_COLUMNS]]
     # A leak would be perfect on either kind of fold, and is excluded later.
     leaks = {column for leak in find_leaks(others, y[rows], groups, classifier) for column in leak}
     used = [column for column in others if column not in leaks] + [name] * is_named
@@ -94,14 +95,12 @@ def measure_flattery(X: Any, y: NDArray[Any], name: str, classifier: bool) -> Fl
     return Flattery(1 - shuffled.mean(), 1 - grouped.mean(), bool(gap.mean() > bar))
 
 
-def _probe_rows(X: Any, name: str) -> Rows:
-    """Sample by group, so that rows keep their siblings, and without copies."""
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(np.flatnonzero(first_equal_row(X) == np.arange(len(X))))
-    groups = pd.Series(group_codes(X[name].iloc[rows]))
-    most = max(20, _PROBE_ROWS // groups.nunique())
-    groups = groups[groups.groupby(groups).cumcount() < most]
-    return rows[groups.sort_values(kind="stable").index[:_PROBE_ROWS]]
+def probe_rows(groups: Rows) -> Rows:
+    """Sample by group, so that rows keep their siblings."""
+    rows = np.random.default_rng(0).permutation(len(groups))
+    codes = pd.Series(pd.factorize(groups[rows])[0])
+    codes = codes[codes.groupby(codes).cumcount() < max(20, _PROBE_ROWS // codes.nunique())]
+    return rows[codes.sort_values(kind="stable").index[:_PROBE_ROWS]]
 
 
 def _ranks(values: Any) -> NDArray[np.intp]:

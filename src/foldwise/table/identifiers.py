@@ -11,12 +11,14 @@ from foldwise.table.time_order import names_time
 
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "#", "code", "index", "idx", "ref", "serial", "name"}
-_ENTITIES = set(
-    "subject subj patient participant person individual user customer client member student "
-    "employee account household family speaker author writer player driver animal donor "
-    "device machine sensor engine vehicle site store shop school hospital clinic farm company "
-    "session batch lot cluster group respondent worker rater specimen".split()
-)
+_ENTITIES = {
+    *("subject", "subj", "patient", "participant", "person", "individual", "respondent"),
+    *("user", "customer", "client", "member", "student", "employee", "worker", "account"),
+    *("household", "family", "speaker", "author", "writer", "player", "driver", "rater"),
+    *("animal", "donor", "specimen", "device", "machine", "sensor", "engine", "vehicle"),
+    *("site", "store", "shop", "school", "hospital", "clinic", "farm", "company"),
+    *("session", "batch", "lot", "cluster", "group"),
+}
 
 
 def names_key(name: str) -> bool:

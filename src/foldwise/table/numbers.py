@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from foldwise.table.cells import Cells, as_text, blanked, is_text, matches
 
+_LARGEST = 1e100  # Past this a value is a marker for "none", and its square overflows sums.
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)? ?(?P<unit>[\pL°][\pL°/]{0,7}[23]?)$"
 
@@ -36,7 +37,7 @@ def read_numbers(cells: Cells, decimal: str = ".", unit: str = "") -> NDArray[np
     if is_text(cells):
         cells = _parse(as_text(cells), decimal, unit)
     values = np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
-    return np.where(np.isfinite(values), values, np.nan)
+    return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
 def shown_marks(text: Cells, unit: str = "") -> tuple[set[str], str | None]:
@@ -69,14 +70,18 @@ def _parse(text: Cells, decimal: str, unit: str) -> Cells:
         return plain
     # The commonest forms skip the costly rewriting.
     simple = matches(text, rf"-?\d+(?:[{decimal}]\d+)?")
-    values = np.array(pc.replace_substring(blanked(text, ~simple), ",", ".").cast(pa.float64()))
+    values = _floats(blanked(text, ~simple)).copy()
     rest = np.flatnonzero(~simple)
     bare = _bare(text.take(rest), unit)
     for mark in sorted(_FORMS, key=lambda mark: mark == decimal):
         fits = matches(bare, _FORMS[mark])
         digits = pc.replace_substring_regex(bare.filter(fits), rf"[^\deE+{mark}-]", "")
-        values[rest[fits]] = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
+        values[rest[fits]] = _floats(digits)
     return pa.array(values)
+
+
+def _floats(digits: Cells) -> NDArray[np.float64]:
+    return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
 
 def _bare(text: Cells, unit: str) -> Cells:

@@ -17,9 +17,9 @@ import pyarrow as pa
 from foldwise.errors import InputError
 from foldwise.table.delimited import read_delimited
 from foldwise.table.frames import read_frame
-from foldwise.table.grid import Table
-from foldwise.table.header import find_table
+from foldwise.table.grid import Layout, Table
 from foldwise.table.names import listing, suggestion
+from foldwise.table.outline import find_table
 from foldwise.table.workbook import read_workbook
 
 MAX_BYTES = 2_000_000_000  # Arrow's text arrays stop at 2 GiB.
@@ -40,7 +40,7 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     expected: Sequence[str] = (),
-    assume_header: bool | None = None,
+    like: Layout | None = None,
 ) -> Table:
     """Read a table without interpreting its cells.
 
@@ -56,8 +56,8 @@ def read_table(
         By default UTF-8, UTF-16 or Windows-1252, whichever fits.
     expected : sequence of str
         Column names that help to find the header and the sheet.
-    assume_header : bool, optional
-        Stands in for `header` when no row holds an expected name.
+    like : Layout, optional
+        The layout of an earlier file, when `expected` is all that is needed from this one.
 
     Returns
     -------
@@ -69,6 +69,7 @@ def read_table(
         return read_frame(source)
     try:
         data = _unpacked(_load(os.fspath(source)))
+        assume_header = False if like and not like.header else None
         if data.startswith((_ZIP, _OLD_EXCEL)):
             return find_table(read_workbook(data, sheet, expected), header, expected, assume_header)
         if sheet is not None:
@@ -81,7 +82,8 @@ def read_table(
             return read_frame(
                 _without_row_labels(ParquetFile(pa.BufferReader(data)).read()), "Parquet"
             )
-        return find_table(read_delimited(data, encoding), header, expected, assume_header)
+        lone = expected[0] if like and len(expected) == 1 else None
+        return find_table(read_delimited(data, encoding, lone), header, expected, assume_header)
     except (
         OSError,
         EOFError,

@@ -77,7 +77,7 @@ class Schema:
             sheet=sheet,
             encoding=encoding,
             expected=names,
-            assume_header=None if self.layout.header else False,
+            like=self.layout,
         )
         features = self._features(table)
         inherit = table.layout.delimiter == self.layout.delimiter
@@ -133,7 +133,7 @@ def typed_values(column: Column, cells: Cells) -> Any:
     if column.kind == "date":
         return read_dates(cells, column.dates)
     if column.kind == "text":
-        return pd.array(pc.utf8_normalize(as_text(cells), "NFC"), dtype="str")
+        return pd.array(pc.utf8_normalize(as_text(cells), "NFKC"), dtype="str")
     codes, levels = read_levels(as_text(cells), column.levels)
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
 

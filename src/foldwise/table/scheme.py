@@ -16,12 +16,12 @@ from foldwise.analysis.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.cells import Rows
 from foldwise.table.grid import Table
-from foldwise.table.groups import entity_columns, group_codes, measure_flattery
+from foldwise.table.groups import entity_columns, group_codes, measure_flattery, probe_rows
 from foldwise.table.identifiers import find_identifiers, names_entity, names_key
-from foldwise.table.kinds import find_columns
+from foldwise.table.kinds import Spelling, find_columns
 from foldwise.table.options import Options
 from foldwise.table.schema import typed_frame
-from foldwise.table.split import Mask, seal_groups, seal_latest, seal_rows
+from foldwise.table.split import Mask, draw_order, seal_groups, seal_latest, seal_rows
 from foldwise.table.target import Target
 from foldwise.table.time_order import find_time_column, order_share, read_moments
 
@@ -67,18 +67,26 @@ def choose_scheme(table: Table, target: Target, options: Options) -> Scheme:
     # Dates that start again for each entity leave room for groups.
     if time and (chosen or order_share(X[time].iloc[scouts]) == 1):
         return _by_time(X[time], table)
-    keys = [
-        n for n in find_identifiers(X.iloc[scouts], scouts) if n not in [*options.keep, *chosen]
-    ]
-    X = X.drop(columns=keys)
     if chosen:
         scheme = _by_group(X[chosen[0]], target, options.seed)
     else:
-        scheme = plain if options.group else _find_groups(X, target, plain, options.seed)
+        scheme = plain if options.group else _find_groups(X, table, target, plain, options.seed)
     if time and scheme.name != "group":
         return _by_time(X[time], table)
-    ignored = [scheme.column, *options.drop, *scheme.idle_keys]
+    # The rows drawn first stay in training even when copies fill it sooner.
+    order = draw_order(len(table), options.seed)
+    first = order[~scheme.sealed[order]][: np.clip(len(table) // 4, 60, 20_000)]
+    keys = [name for name in _sketch(table, first, target)[1] if name not in options.keep]
+    ignored = [scheme.column, *options.drop, *scheme.idle_keys, *keys]
     return _with_copies(scheme, X.drop(columns=ignored, errors="ignore"), target, options.seed)
+
+
+def _sketch(table: Table, rows: Rows, target: Target) -> tuple[Any, list[str]]:
+    """Type a few rows and find their identifiers, reading no other row."""
+    part = table.take(rows)
+    # Any spelling will do: these values are only compared with each other.
+    X = typed_frame(find_columns(part, Spelling(".", "day-first")), part)
+    return X, list(find_identifiers(X, target.rows[rows]))
 
 
 def _by_time(values: Any, table: Table) -> Scheme:
@@ -105,17 +113,20 @@ def _by_group(values: Any, target: Target, seed: int) -> Scheme:
     return Scheme("group", sealed, groups, values.name, findings=findings)
 
 
-def _find_groups(X: Any, target: Target, plain: Scheme, seed: int) -> Scheme:
+def _find_groups(X: Any, table: Table, target: Target, plain: Scheme, seed: int) -> Scheme:
     found, idle = [], []
     for name in entity_columns(X[~plain.sealed]):
         scheme = _by_group(X[name], target, seed)
-        rows = ~plain.sealed & ~scheme.sealed  # unsealed whichever way this goes
-        flattery = measure_flattery(X[rows], target.values[rows], name, bool(target.classes))
+        rows = np.flatnonzero(~plain.sealed & ~scheme.sealed)  # unsealed whichever way this goes
+        rows = rows[probe_rows(scheme.units[rows])]
+        probe, keys = _sketch(table, rows, target)
+        probe = probe.drop(columns=[key for key in keys if key != name])
+        flattery = measure_flattery(probe, target.values[rows], name, bool(target.classes))
         if flattery.is_measurable:
             found.append(
                 (names_entity(name), flattery.shuffled - flattery.grouped, flattery, scheme)
             )
-        elif names_key(name) and X[name][rows].nunique() >= 20:
+        elif names_key(name) and probe[name].nunique() >= 20:
             idle.append(name)
     if not found:
         return replace(plain, idle_keys=idle)

@@ -14,13 +14,18 @@ TEST_SHARE = 0.2
 _PLACED_ONE_BY_ONE = 2000
 
 
+def draw_order(count: int, seed: int) -> Rows:
+    """Return the order in which `seal_rows` draws rows for training."""
+    return np.random.default_rng(seed).permutation(count)
+
+
 def seal_rows(strata: Rows, units: Rows, seed: int) -> Mask:
     """Seal a share of each stratum.
 
     Rows are drawn for training in a random order, each bringing its unit along, until the stratum
     has enough. The rest is sealed, so how the sealed rows form units plays no part.
     """
-    order = np.random.default_rng(seed).permutation(len(strata))
+    order = draw_order(len(strata), seed)
     trained = np.zeros(units.max() + 1, bool)
     for stratum in np.argsort(np.bincount(strata), kind="stable"):
         members = units[order[strata[order] == stratum]]

@@ -1,5 +1,6 @@
 """Whether rows are in date order, and when each row happened."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from foldwise.table.names import name_words, row_listing
 
 _CALENDAR = {"date", "datetime", "timestamp", "year", "datum"}
 _CLOCK = {"time", "day", "week", "month", "period", "epoch", "ts"}
+_SERIALS = [(25_000, 60_000), (5e8, 3e9), (5e11, 3e12)]  # spreadsheet days, Unix s and ms
 _MIN_MOMENTS = 8
 
 
@@ -23,8 +25,15 @@ def names_time(name: str) -> bool:
 def find_time_column(X: Any) -> str | None:
     """Return the first column of dates, or else of numbers named as times, that the rows follow."""
     dates = [name for name in X if X[name].dtype.kind == "M"]
-    numbers = [name for name in X if X[name].dtype.kind == "f" and names_time(name)]
+    numbers = [name for name in X if X[name].dtype.kind == "f" and _tells_time(X[name])]
     return next((name for name in dates + numbers if order_share(X[name]) >= 0.95), None)
+
+
+def _tells_time(values: Any) -> bool:
+    if names_time(values.name):
+        return True
+    is_hinted = re.search(r"date|day|dt|time|created|_at$", values.name.casefold())
+    return bool(is_hinted) and any(values.dropna().between(*span).all() for span in _SERIALS)
 
 
 def order_share(values: Any) -> float:
@@ -38,7 +47,7 @@ def order_share(values: Any) -> float:
 
 
 def read_moments(values: Any, row_numbers: Rows) -> NDArray[np.float64]:
-    """Return a number for each row that grows with time; in ordered rows, gaps follow neighbours."""
+    """Return each row's time as a number; in ordered rows, a gap takes the time above it."""
     if values.dtype.kind not in "Mf":
         raise InputError(
             f"--time: {values.name!r} holds neither dates nor numbers. "

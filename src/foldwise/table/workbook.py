@@ -19,7 +19,10 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Gr
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names if sheet is None else [_find_sheet(sheet, book.sheet_names)]
-        sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False) for n in names}
+        sheets = {
+            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
+            for n in names
+        }
     except CalamineError as error:
         raise InputError(
             f"The workbook cannot be opened: {error}. Save it again, without a password."
