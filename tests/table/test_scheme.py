@@ -130,6 +130,15 @@ def test_chance_repeats_are_separate_rows():
     assert not dataset.design.findings
 
 
+def test_what_is_odd_in_sealed_cells_waits_for_the_test(healthy):
+    frame = healthy()[["length", "y"]]
+    dataset = run((frame - frame.mean()) / frame.std())
+    assert [finding.code for finding in dataset.test_findings] == ["prescaled"]
+    frame.loc[dataset.test.rows[0], "length"] = 1e6
+    assert [finding.code for finding in run(frame).test_findings] == ["out-of-range"]
+    assert not dataset.design.findings and not run(frame).design.findings
+
+
 def test_seed_folds_weights_and_json(healthy):
     frame = healthy(classes=3)
     first, again, other = (run(frame, seed=seed, folds=4, weight="age") for seed in (1, 1, 2))

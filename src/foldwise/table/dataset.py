@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise.analysis.data_checks import imbalance, prescaled
@@ -14,7 +15,7 @@ from foldwise.table.design import Design
 from foldwise.table.exclusions import find_exclusions
 from foldwise.table.folds import make_folds
 from foldwise.table.grid import Table
-from foldwise.table.kinds import find_column_kind
+from foldwise.table.kinds import Column, find_column_kind
 from foldwise.table.metric import choose_metric
 from foldwise.table.names import row_listing
 from foldwise.table.options import Options
@@ -95,12 +96,7 @@ def prepare(source: Any, options: Options) -> Dataset:
     metric = choose_metric(target, options.metric)
     table = whole if len(target.rows) == len(whole) else whole.take(target.rows)
     weights = _read_weights(table, options)
-    names = [name for name in table.names if name != options.target]
-    excluded = dict.fromkeys(options.drop, "dropped")
-    if options.weight and options.weight not in options.keep:
-        excluded[options.weight] = "weight"
-    _require_features(names, excluded)
-    table = table.select([n for n in names if n not in excluded or n in options.split_columns])
+    table, excluded = _candidates(table, options)
 
     scheme = choose_scheme(table, target, options)
     train, test = _sides(scheme)
@@ -108,14 +104,15 @@ def prepare(source: Any, options: Options) -> Dataset:
     if scheme.name == "group" and scheme.column and scheme.column not in options.keep:
         excluded[scheme.column] = "possible-groups"
 
-    train_table, test_table = table.take(train), table.take(test)
+    train_table = table.take(train)
     columns, X = learn_columns(train_table, options.spelling)
     X = X.drop(columns=list(excluded), errors="ignore")
     unfit, column_findings = find_exclusions(X, target, train, scheme, options)
     excluded |= unfit
-    _require_features(names, excluded)
     features = [column for column in columns if column.name not in excluded]
-    X, X_test = X.drop(columns=list(unfit)), typed_frame(features, test_table)
+    _require_features(len(features), excluded)
+    X = X.drop(columns=list(unfit))
+    X_test, test_findings = _read_sealed(features, table.take(test), X)
 
     def part(X: Any, rows: Rows) -> Part:
         units = np.unique(scheme.units[rows], return_inverse=True)[1]
@@ -129,7 +126,6 @@ def prepare(source: Any, options: Options) -> Dataset:
         *column_findings,
         *scheme.findings,
         *fold_findings,
-        prescaled(X),
         imbalance(target.labels(train), metric) if target.classes else None,
     ]
     design = Design(
@@ -150,8 +146,26 @@ def prepare(source: Any, options: Options) -> Dataset:
         seed=int(options.seed),
         findings=[finding for finding in findings if finding],
     )
-    test_findings = new_row_findings(features, test_table, X_test)
     return Dataset(design, part(X, train), part(X_test, test), folds, test_findings)
+
+
+def _candidates(table: Table, options: Options) -> tuple[Table, dict[str, str]]:
+    """Return the columns that may be features or split the rows, and those the user ruled out."""
+    excluded = dict.fromkeys(options.drop, "dropped")
+    if options.weight and options.weight not in options.keep:
+        excluded[options.weight] = "weight"
+    names = [name for name in table.names if name != options.target]
+    _require_features(len(names) - len(excluded), excluded)
+    kept = [name for name in names if name not in excluded or name in options.split_columns]
+    return table.select(kept), excluded
+
+
+def _read_sealed(features: list[Column], table: Table, X_train: Any) -> tuple[Any, list[Finding]]:
+    X = typed_frame(features, table)
+    numbers = [column.name for column in features if column.kind == "number"][:50]
+    # Scaling done before the split shows only in all rows together.
+    scaled = prescaled(pd.concat([X_train[numbers], X[numbers]]))
+    return X, new_row_findings(features, table, X) + ([scaled] if scaled else [])
 
 
 def _read(source: Any, options: Options) -> Table:
@@ -187,12 +201,12 @@ def _read_weights(table: Table, options: Options) -> NDArray[np.float64] | None:
     return weights
 
 
-def _require_features(names: list[str], excluded: dict[str, str]) -> None:
-    if not names:
+def _require_features(count: int, excluded: dict[str, str]) -> None:
+    if count == 0 and not excluded:
         raise InputError(
             "The target is the only column. Check that commas, semicolons, tabs or bars "
             "separate the columns."
         )
-    if set(names) <= set(excluded):
+    if count == 0:
         reasons = ", ".join(f"{name!r} ({why})" for name, why in list(excluded.items())[:10])
         raise InputError(f"No column is left to predict from: {reasons}. See --keep and --drop.")

@@ -50,7 +50,7 @@ def _is_entity(name: str, X: Any) -> bool:
         return True
     if np.bincount(codes).max() > len(values) / 5:
         return False  # a few large categories with a tail of rare ones
-    in_runs = np.count_nonzero(np.diff(codes)) < 1.2 * count
+    in_runs = bool(np.count_nonzero(np.diff(codes)) < 1.2 * count)
     if values.dtype == "category":
         is_coded = pd.Series(distinct[:100]).astype(str).str.fullmatch(r"\D*\d+|\S{16,}").all()
         if (count >= 10 and (is_coded or in_runs)) or count >= max(30, len(values) / 25):
@@ -91,7 +91,7 @@ def measure_flattery(X: Any, y: NDArray[Any], name: str, classifier: bool) -> Fl
     shuffled, grouped = (_errors(features, truth, u) for u in (np.arange(len(rows)), groups))
     gap = grouped - shuffled
     noise = np.sqrt((np.bincount(groups, gap - gap.mean()) ** 2).sum()) / len(gap)
-    bar = max(min(0.02, grouped.mean() / 3), 2 * noise) if is_named else max(0.05, 3 * noise)
+    bar = max(min(0.02, grouped.mean() / 3), 1.5 * noise) if is_named else max(0.05, 3 * noise)
     return Flattery(1 - shuffled.mean(), 1 - grouped.mean(), bool(gap.mean() > bar))
 
 
@@ -114,7 +114,7 @@ def _errors(features: NDArray[Any], truth: NDArray[Any], units: Rows) -> NDArray
 
     predicted = np.empty(truth.shape)
     for train, test in dealt_folds(np.zeros(len(units), np.intp), units, 4, seed=0):
-        forest = ExtraTreesRegressor(15, min_samples_leaf=2, max_features=0.7, random_state=0)
+        forest = ExtraTreesRegressor(15, max_features=0.7, random_state=0)
         forest.fit(features[train], np.squeeze(truth[train]))
         predicted[test] = forest.predict(features[test]).reshape(len(test), -1)
     return np.asarray(((truth - predicted) ** 2).sum(axis=1) / truth.var(axis=0).sum())

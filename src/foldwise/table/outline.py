@@ -68,8 +68,9 @@ def _rows_equal_to(grid: Grid, rows: Rows, cells: list[str]) -> Rows:
 
 
 def _comments(grid: Grid, rows: Rows, filled: Rows) -> Rows:
-    lone: Rows = rows[(filled[rows] == 1) & (grid.widths[rows] < np.median(grid.widths))]
-    return lone[np.asarray(pc.starts_with(grid.cells.column(0).take(lone), "#"), dtype=bool)]
+    lone = rows[(filled[rows] == 1) & (grid.widths[rows] < np.median(grid.widths))]
+    is_comment = np.asarray(pc.starts_with(grid.cells.column(0).take(lone), "#"), dtype=bool)
+    return np.asarray(lone[is_comment])
 
 
 def _footer(grid: Grid, rows: Rows, filled: Rows, numeric: NDArray[np.bool_]) -> Rows:
