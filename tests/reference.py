@@ -1,5 +1,6 @@
 """Data, and the comparison with scikit-learn that most tests make."""
 
+import copy
 import warnings
 
 import numpy as np
@@ -47,7 +48,8 @@ def same_search(estimator, grid, X, y=None, fit=None, options=None, **arguments)
     arguments.setdefault("cv", 3)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        theirs = model_selection.GridSearchCV(estimator, grid, **arguments).fit(X, y, **(fit or {}))
+        theirs = model_selection.GridSearchCV(estimator, grid, **arguments)
+        theirs.fit(copy.deepcopy(X), y, **(fit or {}))  # a refit may write into X
         ours = fw.GridSearchCV(estimator, grid, **arguments, **(options or {}))
         ours.fit(X, y, **(fit or {}))
     assert_same_results(ours, theirs)

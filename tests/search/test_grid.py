@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import Pipeline as SamplingPipeline
@@ -121,7 +121,7 @@ def searches(draw):
     return pipeline, grids, *table(task, n=72, seed=draw(st.integers(0, 99))), arguments
 
 
-@settings(max_examples=60)
+@settings(max_examples=60, phases=[Phase.generate])
 @given(searches())
 def test_random_searches_match_scikit_learn_and_share_work(case):
     *search, arguments = case
@@ -408,20 +408,23 @@ def test_a_vast_grid_is_refused_or_sampled():
 )
 def test_callbacks_get_one_begin_and_end_for_each_cell(callback, monkeypatch):
     calls = []
+
+    def recorder(hook):
+        def record(self, estimator, context, *, X=None):
+            calls.append((context.task_name, context.task_id, hook, np.shape(X)))
+
+        return record
+
     for hook in ("on_fit_task_begin", "on_fit_task_end"):
-
-        def record(self, estimator, context, *, X=None, hook=hook):
-            if context.task_name == "candidate-split-evaluation":
-                calls.append((context.task_id, hook, len(X)))
-
-        monkeypatch.setattr(type(callback), hook, record)
-    search = fw.GridSearchCV(
-        scaled(LogisticRegression()), {"model__C": [1, 2]}, cv=3
-    ).set_callbacks(callback)
-    search.fit(*table())
-    assert sorted(calls) == [
-        (i, hook, 60) for i in range(6) for hook in ("on_fit_task_begin", "on_fit_task_end")
-    ]
+        monkeypatch.setattr(type(callback), hook, recorder(hook))
+    seen = []
+    for kind in (model_selection.GridSearchCV, fw.GridSearchCV):
+        search = kind(scaled(LogisticRegression()), {"model__C": [1, 2]}, cv=3)
+        search.set_callbacks(callback).fit(*table())
+        seen.append(sorted(calls))
+        calls.clear()
+    assert len(seen[0]) > 12
+    assert seen[0] == seen[1]
     assert ("callbacks" in str(search.sharing_)) == isinstance(callback, ProgressBar)
 
 

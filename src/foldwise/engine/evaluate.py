@@ -1,5 +1,6 @@
 """The one way to evaluate candidates."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
@@ -15,7 +16,7 @@ from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.executors import executor_for
 from foldwise.engine.executors._base import Executor
 from foldwise.engine.leave_one_out import closed_forms
-from foldwise.engine.notices import Warnings, counting_warnings, repeat_warnings
+from foldwise.engine.notices import Notice, counting_warnings, repeat_warnings
 from foldwise.engine.outcome import Batch
 from foldwise.engine.plan import Plan, Task
 from foldwise.engine.problem import Fold, Options, Params, Problem
@@ -52,7 +53,7 @@ class Engine:
         self.site = Site.of(problem)
         self.chains = Chains(self.site.scoring, unshared if options.share else "share=False")
         self.sharing = Sharing()
-        self.warnings: Warnings = Warnings()
+        self.warnings: Counter[Notice] = Counter()
         # Cells that the progress bar counts as settled, and the moment it expects to end by.
         self.settled, self.deadline = 0, inf
         self._executor: Executor | None = None

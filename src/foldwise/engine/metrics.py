@@ -304,6 +304,7 @@ def classification_metric(
         }
         if k == 2:
             known[reference.roc_auc_score] = RocAuc(name, "rank", sign, k)
+        if classes in ([0, 1], [-1, 1]):  # other labels need a pos_label
             known[reference.brier_score_loss] = MeanLoss(
                 name, "probability", sign, k, loss=_squared
             )

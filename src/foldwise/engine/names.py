@@ -36,11 +36,13 @@ def _known_names(estimator: Any, params: Params) -> list[str]:
 
 
 def _explain(name: str, estimator: Any, known: list[str]) -> str:
-    last = name.rpartition("__")[2].lower()
-    endings = {key: key.rpartition("__")[2].lower() for key in known}
-    close = get_close_matches(last, set(endings.values()), n=1, cutoff=0.7)
-    meant = [key for key in known if [endings[key]] == close] or known
-    if meant := get_close_matches(name, meant, n=2, cutoff=0 if close else 0.8):
+    def ending(key: str) -> str:
+        return key.rpartition("__")[2].lower()
+
+    close = get_close_matches(ending(name), set(map(ending, known)), n=1, cutoff=0.7)
+    meant = [key for key in known if key.replace("__", "_") == name.replace("__", "_")]
+    meant = meant or [key for key in known if [ending(key)] == close]
+    if meant := get_close_matches(name, meant or known, n=2, cutoff=0 if meant else 0.8):
         remedy = f"Did you mean {' or '.join(map(repr, meant))}?"
     else:
         remedy = f"Valid parameters are: {sorted(known)}."

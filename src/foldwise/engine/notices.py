@@ -1,42 +1,54 @@
 """Report each distinct warning and failure once, with a count."""
 
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
-Warnings = Counter[tuple[type[Warning], str]]
+
+class Notice(NamedTuple):
+    """A warning, and where it came from."""
+
+    category: type[Warning]
+    message: str
+    filename: str
+    lineno: int
 
 
 @contextmanager
-def counting_warnings(filters: list[Any] | None = None) -> Iterator[Warnings]:
-    """Count the warnings that the filters let through, instead of showing them."""
-    counts: Warnings = Counter()
+def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Notice]]:
+    """Count warnings instead of showing them. Filters that make them errors still do.
 
-    def count(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        counts[category, str(message)] += 1
+    Ignored ones are counted too: they may be all that explains a missing score.
+    """
+    counts: Counter[Notice] = Counter()
+
+    def count(message: Any, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
+        counts[Notice(category, str(message), filename, lineno)] += 1
 
     with warnings.catch_warnings():
         chosen = list(warnings.filters if filters is None else filters)
         warnings.resetwarnings()
         for action, *match in chosen:
-            action = action if action in ("error", "ignore") else "always"
-            warnings.filters.append((action, *match))  # type: ignore[attr-defined]
+            warnings.filters.append((action if action == "error" else "always", *match))  # type: ignore[attr-defined]
         warnings.simplefilter("always", append=True)
         warnings.showwarning = count  # type: ignore[assignment]
         yield counts
 
 
-def repeat_warnings(counts: Warnings) -> None:
-    """Give each counted warning once."""
-    for (category, message), count in counts.items():
+def repeat_warnings(counts: Counter[Notice]) -> None:
+    """Give each counted warning once, from its own place, so that filters apply as usual."""
+    loaded = list(sys.modules.items()) if counts else []
+    modules = {getattr(module, "__dict__", {}).get("__file__"): name for name, module in loaded}
+    for (category, message, filename, lineno), count in counts.items():
         text = message if count == 1 else f"{message.rstrip()} (This happened {count:,} times.)"
         warning = category.__new__(category)  # its constructor may take other arguments
         warning.args = (text,)
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn_explicit(warning, category, filename, lineno, modules.get(filename, filename))
 
 
 def report_failures(errors: Iterable[str], n_fits: int, error_score: Any, fatal: bool) -> None:

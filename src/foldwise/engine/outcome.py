@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from foldwise.engine.notices import Notice
 from foldwise.engine.problem import Array
 from foldwise.engine.scoring import Scores
 
@@ -39,7 +40,7 @@ class Batch(NamedTuple):
     outcomes: list[Outcome]
     fits: Counter[Work]
     served: Counter[Work]
-    warnings: Counter[tuple[type[Warning], str]]
+    warnings: Counter[Notice]
 
     @classmethod
     def of(cls, outcomes: list[Outcome]) -> "Batch":

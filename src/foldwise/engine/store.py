@@ -6,11 +6,12 @@ import os
 import secrets
 import sqlite3
 import time
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ FORMAT = 1
 FILE_NAME = "evaluations.sqlite"
 _WAIT_SECONDS = 60
 _KEYS_PER_QUERY = 500
+_SMALLEST_ROW = 100
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value);
@@ -30,6 +32,7 @@ CREATE TABLE IF NOT EXISTS outcomes (
 PRAGMA user_version = {FORMAT};
 """
 
+T = TypeVar("T")
 Entry = tuple[bytes, dict[str, Any], Array | None]
 
 
@@ -42,18 +45,18 @@ class Store:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.path = Path(folder).expanduser() / FILE_NAME
-        with self._explained():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self.path, timeout=_WAIT_SECONDS)
+        self._db = sqlite3.connect(":memory:")
         try:
-            with self._explained():
-                self.seed = self._prepare()
+            self.seed = self._attempt(self._open)
         except BaseException:
             self._db.close()
             raise
 
-    def _prepare(self) -> int:
+    def _open(self) -> int:
         """Create what is missing, and return the seed that unseeded draws use here."""
+        self._db.close()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(self.path, timeout=_WAIT_SECONDS)
         version = self._db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT:
             raise StoreError(
@@ -89,8 +92,7 @@ class Store:
                 "SELECT key, CAST(fields AS BLOB), CAST(predictions AS BLOB), checksum "
                 f"FROM outcomes WHERE key IN ({','.join('?' * len(some))})"
             )
-            with self._explained():
-                found = self._db.execute(query, some).fetchall()
+            found = self._attempt(lambda: self._db.execute(query, some).fetchall())  # noqa: B023
             for key, fields, blob, checksum in found:
                 if fields and checksum == _checksum(key, fields, blob):
                     yield key, json.loads(fields), blob and np.load(io.BytesIO(blob))
@@ -105,24 +107,52 @@ class Store:
                 blob = buffer.getvalue()
             rows.append((key, text, blob, _checksum(key, text.encode(), blob)))
         if rows:
-            with self._explained(), self._db:
-                self._db.executemany("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", rows)
+            self._attempt(lambda: self._insert("outcomes", rows))
+
+    def _insert(self, table: str, rows: list[Any]) -> None:
+        with self._db:
+            marks = ",".join("?" * len(rows[0]))
+            self._db.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows)
 
     def close(self) -> None:
         """Close the file."""
         self._db.close()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _salvage(self) -> None:
+        """Set a damaged file aside, and start a new one with what can still be read."""
+        self._db.close()
+        damaged = self.path.with_name(f"damaged-{secrets.token_hex(3)}.sqlite")
+        for suffix in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                os.replace(f"{self.path}{suffix}", f"{damaged}{suffix}")
+        self._open()
+        count = 0
+        for table, row in _readable_rows(damaged):
+            with suppress(sqlite3.IntegrityError):
+                self._insert(table, [row])
+                count += table == "outcomes"
+        warnings.warn(
+            f"The store {self.path.parent} was damaged. {count:,} evaluations could still be "
+            f"read; the others will be run again. The damaged file is now {damaged.name}, "
+            "which can be deleted.",
+            stacklevel=2,
+        )
+
+    def _attempt(self, action: Callable[[], T]) -> T:
+        """Use the file, repairing it once if it is damaged, and explain any other failure."""
         try:
-            yield
+            try:
+                return action()
+            except sqlite3.DatabaseError as error:
+                if not any(
+                    sign in str(getattr(error, "sqlite_errorname", ""))
+                    for sign in ("CORRUPT", "NOTADB")
+                ):
+                    raise
+            self._salvage()
+            return action()
         except (sqlite3.Error, OSError) as error:
-            code = getattr(error, "sqlite_errorname", "") or ""
-            if "CORRUPT" in code or "NOTADB" in code:
-                raise StoreError(
-                    f"The store {self.path} is damaged ({error}). Move the file away to start "
-                    "afresh."
-                ) from error
+            code = str(getattr(error, "sqlite_errorname", ""))
             if "FULL" in code or "IOERR" in code or getattr(error, "errno", None) == 28:
                 cause = "the disk is full or failing. Free some space"
             elif "BUSY" in code:
@@ -133,6 +163,22 @@ class Store:
                 f"Cannot use the store {self.path.parent} ({error}): {cause}, then run again. "
                 "What it already holds is kept."
             ) from error
+
+
+def _readable_rows(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield the rows of a damaged file, one by one, so that a bad page hides only its own."""
+    with closing(sqlite3.connect(path)) as db, suppress(sqlite3.Error):
+        db.execute(
+            "PRAGMA writable_schema = ON"
+        )  # or a file shorter than its header says is refused
+        for table, most in (("settings", 1), ("outcomes", path.stat().st_size // _SMALLEST_ROW)):
+            for number in range(1, most + 1):
+                with suppress(sqlite3.Error):
+                    following = f"SELECT rowid, * FROM {table} WHERE rowid >= ? LIMIT 1"
+                    if (row := db.execute(following, [number]).fetchone()) is None:
+                        break
+                    if row[0] == number:
+                        yield table, row[1:]
 
 
 def _checksum(key: bytes, fields: bytes, blob: bytes | None) -> int:

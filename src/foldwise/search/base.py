@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import MethodMapping
 
@@ -216,8 +217,14 @@ def _require_a_score(rounds: Rounds, metrics: list[str]) -> None:
     complete = table.done.all(axis=1)
     if any(np.isfinite(table.means(metric)[complete]).any() for metric in metrics):
         return
-    messages = [message for _, message in rounds.engine.warnings]
-    failures = [*table.errors.values(), *(text for text in messages if "Scoring failed" in text)]
+    notices = rounds.engine.warnings
+    messages = [
+        each.message for each in notices if issubclass(each.category, UndefinedMetricWarning)
+    ]
+    failures = [
+        *table.errors.values(),
+        *(each.message for each in notices if "Scoring failed" in each.message),
+    ]
     causes = [_last_error(text) for text in failures] or messages or ["The scorer returned NaN."]
     raise InputError(
         f"No candidate has a finite score, so none can be chosen. {causes[0]} "

@@ -26,6 +26,7 @@ from foldwise.engine.walk import Site
 _TASKS_PER_THREAD = 16
 _IN_FLIGHT_PER_THREAD = 2
 _CENSUS_SECONDS = 1.0
+_ATTEMPTS = 3
 
 
 class _Holder(WorkerPlugin):  # type: ignore[misc]
@@ -47,7 +48,13 @@ class ClusterExecutor(Executor):
         self.client, self.timeout, self.name = client, timeout, f"foldwise-{uuid4().hex}"
         self.futures: set[Any] = set()
         remote = Remote(site.scoring.problem, portable_filters())
-        client.register_plugin(_Holder(remote), name=self.name)
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                client.register_plugin(_Holder(remote), name=self.name)
+                break
+            except OSError:  # a worker died while it was being sent the problem
+                if not attempts_left:
+                    raise
 
     def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
         """Yield outcomes as tasks finish."""
