@@ -1,0 +1,1 @@
+"""Figures, and the HTML page built from the same figures."""

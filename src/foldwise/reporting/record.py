@@ -1,0 +1,86 @@
+"""What a report is made from: plain data, from a search or from a study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from foldwise.analysis.evidence import Evidence
+    from foldwise.analysis.verdict import Verdict
+    from foldwise.engine.problem import Array
+    from foldwise.reporting.diagnostics import Diagnostics
+    from foldwise.table import Design
+
+
+@dataclass(frozen=True)
+class Opening:
+    """One time that the sealed test set was scored.
+
+    Attributes
+    ----------
+    score : float
+    interval : pair of float
+    candidate : int
+        The position in the evidence of the model that was scored.
+    diagnostics : Diagnostics or None
+    """
+
+    score: float
+    interval: tuple[float, float]
+    candidate: int
+    diagnostics: Diagnostics | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class StudyRecord:
+    """What a study knows beyond its searches.
+
+    Attributes
+    ----------
+    name : str
+    design : Design
+    train_rows, sealed_rows : ndarray
+        Positions among the rows read. The evidence's folds index `train_rows`.
+    searches : list of str
+        One line for each search made, in the order of ``Evidence.searches``.
+    preparation : list of str
+        What the winner does to the columns inside each fold, a line for each step.
+    nested : (float, pair of float) or None
+        The estimate and interval of nested cross-validation, if it was run.
+    openings : list of Opening
+        The first one first; empty while the test set is sealed.
+    """
+
+    name: str
+    design: Design
+    train_rows: Array
+    sealed_rows: Array
+    searches: list[str] = field(default_factory=list)
+    preparation: list[str] = field(default_factory=list)
+    nested: tuple[float, tuple[float, float]] | None = None
+    openings: list[Opening] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Record:
+    """Everything that a report or a figure shows. ``Study.record()`` returns one.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        Every candidate tried, with the folds.
+    verdict : Verdict
+        Its findings are the ones shown, together with those of a study's design.
+    model : str
+        The winner as code, such as its ``repr``.
+    recipe : dict of str to str
+        What it takes to run this again: the command, the data's checksum, library versions.
+    study : StudyRecord or None
+    """
+
+    evidence: Evidence
+    verdict: Verdict
+    model: str = ""
+    recipe: dict[str, str] = field(default_factory=dict)
+    study: StudyRecord | None = None
