@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foldwise.analysis.simplicity import simplest as simplest
+    from foldwise.analysis.verdict import Verdict as Verdict
     from foldwise.search.bayes import BayesSearchCV as BayesSearchCV
     from foldwise.search.curves import learning_curve as learning_curve
     from foldwise.search.curves import validation_curve as validation_curve
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from foldwise.search.validation import cross_val_predict as cross_val_predict
     from foldwise.search.validation import cross_val_score as cross_val_score
     from foldwise.search.validation import cross_validate as cross_validate
+    from foldwise.search.verdict import verdict as verdict
 
 __version__ = "0.1.0"
 
@@ -25,6 +28,9 @@ _HOMES = {
     "HalvingGridSearchCV": "search.halving",
     "HalvingRandomSearchCV": "search.halving",
     "BayesSearchCV": "search.bayes",
+    "verdict": "search.verdict",
+    "Verdict": "analysis.verdict",
+    "simplest": "analysis.simplicity",
     "cross_validate": "search.validation",
     "cross_val_score": "search.validation",
     "cross_val_predict": "search.validation",

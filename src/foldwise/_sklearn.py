@@ -193,6 +193,10 @@ def center(X: Any, y: Any, fit_intercept: bool, weights: Any) -> tuple[Any, Any,
     """Return centred and weighted copies of X and y, and their means, as linear models do."""
     from sklearn.linear_model._base import _preprocess_data
 
+    if fit_intercept and weights is None:  # the same result, with one pass less over X
+        y = y.astype(X.dtype)
+        X_mean, y_mean = X.mean(axis=0), y.mean(axis=0)
+        return X - X_mean, y - y_mean, X_mean, y_mean
     return _preprocess_data(  # type: ignore[no-any-return]
         X, y, fit_intercept=fit_intercept, sample_weight=weights, check_input=False
     )[:4]

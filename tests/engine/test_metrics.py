@@ -33,6 +33,7 @@ OF_CLASSES = ["accuracy", "balanced_accuracy", "matthews_corrcoef", "neg_log_los
 ]
 OF_TWO = ["f1", "precision", "recall", "jaccard", "roc_auc", "average_precision", "neg_brier_score"]
 FAST = [(name, "regression") for name in OF_VALUES] + [(name, "multiclass") for name in OF_CLASSES]
+FAST += [("roc_auc_ovr", "multiclass")]
 FAST += [(name, "binary") for name in OF_CLASSES + OF_TWO]
 
 

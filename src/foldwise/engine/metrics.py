@@ -230,6 +230,22 @@ class RocAuc(Metric):
 
 
 @dataclass(frozen=True)
+class OneVsRestAuc(RocAuc):
+    """The mean area under the ROC curve of each class against the others."""
+
+    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+        return np.mean(
+            [RocAuc._score(self, y == k, P[..., k], w) for k in range(self.n_classes)], 0
+        )
+
+    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+        return (
+            sum(RocAuc._slopes(self, y == k, P[..., k], w) for k in range(self.n_classes))
+            / self.n_classes
+        )
+
+
+@dataclass(frozen=True)
 class AveragePrecision(Metric):
     """The mean precision at the scores of the positive rows."""
 
@@ -293,6 +309,8 @@ def classification_metric(
             return Confusion(f"{name}_{average}", "label", sign, k, 1, ratio, average)
     elif function is reference.average_precision_score and kwargs.keys() <= {"pos_label"}:
         return None if positive is None else AveragePrecision(name, "rank", sign, k, positive)
+    elif function is reference.roc_auc_score and kwargs == {"multi_class": "ovr"} and k > 2:
+        return OneVsRestAuc(f"{name}_ovr", "probability", sign, k)
     elif not kwargs:
         known: dict[Any, Metric] = {
             reference.accuracy_score: MeanLoss(name, "label", sign, k),

@@ -253,7 +253,7 @@ class Rows:
 def take(container: Any, rows: Array) -> Any:
     """Select rows, keeping the container."""
     if type(container) is np.ndarray:
-        return container[rows]
+        return container.take(rows, axis=0) if container.flags.c_contiguous else container[rows]
     return _sklearn.take_rows(container, rows)
 
 

@@ -30,13 +30,19 @@ def features(estimator: Any, data: Data, **checks: Any) -> list[Any]:
 
     def check(X: Any) -> Any:
         ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == np.float64
-        if ready and checks["dtype"] is not np.float32 and np.isfinite(X.sum()):
+        if ready and checks["dtype"] is not np.float32 and _is_finite(X):
             return np.asarray(X, order=checks.get("order"))
         return validate_data(copy.copy(estimator), X, **checks)
 
     return data.once(
         ("features", repr(checks)), lambda: [check(X) for X in (data.X, *data.queries)]
     )
+
+
+def _is_finite(X: Array) -> bool:
+    flat = X.ravel(order="K")
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(flat @ flat))  # twice as fast as a sum
 
 
 def values(y: Any) -> Array:

@@ -61,14 +61,12 @@ class NormalEquations(Shortcut):
 
         gram = data.once(("gram", model.fit_intercept), multiply) if weights is None else multiply()
         right = Y if wide else X.T @ Y
+        solve = linalg.get_lapack_funcs("posv", [gram])
         for member, estimator in enumerate(estimators):
             system = gram.copy()
             system.flat[:: len(system) + 1] += X.dtype.type(estimator.alpha)
-            try:
-                solution = linalg.solve(
-                    system, right, assume_a="pos", overwrite_a=True, check_finite=False
-                )
-            except linalg.LinAlgError:
+            _, solution, failed = solve(system.T, right, overwrite_a=True)
+            if failed:
                 continue
             coef = X.T @ solution if wide else solution
             coef = coef.ravel() if coef.shape[1] == 1 else coef

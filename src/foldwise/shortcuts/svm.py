@@ -1,7 +1,6 @@
 """Support vector machines: distances once, one kernel matrix per gamma, libsvm for each C."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -121,8 +120,7 @@ class _Solver:
     def outputs(
         self, fitted: list[Any], rows: Array, matrix: Array, error: float, methods: Collection[str]
     ) -> dict[str, Array]:
-        settings = self.settings | {"kernel": "precomputed"}
-        decision = self.libsvm.decision_function(matrix, *fitted, **settings)
+        decision = _decide(matrix, *fitted)
         graded = self.classes is None or "decision_function" in methods
         if (doubtful := _doubtful(decision, fitted[3], error, graded)).any():
             support, _, *rest = fitted
@@ -137,7 +135,7 @@ class _Solver:
                 "predict": (decision.ravel() <= 0).view(np.uint8),
                 "decision_function": -decision.ravel(),
             }
-        winners = np.where(decision > 0, *np.transpose(list(combinations(range(k), 2))))
+        winners = np.where(decision > 0, *np.triu_indices(k, 1))
         cells = winners + k * np.arange(len(rows))[:, None]
         outputs = {
             "predict": np.bincount(cells.ravel(), minlength=k * len(rows)).reshape(-1, k).argmax(1)
@@ -146,6 +144,20 @@ class _Solver:
             ovr = self.model.decision_function_shape == "ovr"
             outputs["decision_function"] = _sklearn.one_vs_rest(decision, k) if ovr else decision
         return outputs
+
+
+def _decide(
+    matrix: Array, support: Array, _: Any, counts: Array, coef: Array, bias: Array, *rest: Any
+) -> Any:
+    """Return the decision for each pair of classes. Support vectors come class by class."""
+    if len(coef) == 1:
+        weights = np.zeros(matrix.shape[1])
+        weights[support] = coef[0]
+        return (matrix @ weights + bias)[:, None]
+    blocks = np.split(np.arange(len(support)), counts.cumsum()[:-1])
+    sums = np.array([coef[:, block] @ matrix[:, support[block]].T for block in blocks])
+    first, second = np.triu_indices(len(counts), 1)
+    return (sums[first, second - 1] + sums[second, first]).T + bias
 
 
 def _doubtful(decision: Array, coef: Array, error: float, graded: bool) -> Any:
