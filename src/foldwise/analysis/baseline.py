@@ -1,0 +1,40 @@
+"""The score of a prediction that ignores the features."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.analysis.evidence import Evidence, HeldOut
+from foldwise.engine.problem import Array
+
+# What the best constant scores whatever the data.
+_CHANCE = {"r2": 0.0, "explained_variance": 0.0, "matthews_corrcoef": 0.0}
+
+
+def known_baseline(evidence: Evidence) -> float | None:
+    """Return the baseline where there are no predictions to work it out from."""
+    if evidence.baseline is not None:
+        return evidence.baseline
+    return 0.5 if evidence.metric.startswith("roc_auc") else _CHANCE.get(evidence.metric)
+
+
+def best_constant(held_out: HeldOut) -> HeldOut:
+    """Return the held-out rows with one candidate: the constant that scores best on them."""
+    metric, y, w = held_out.metric, held_out.target, held_out.fold_weights()
+    options = _constants(held_out, w)
+    P = np.repeat(options[:, None], len(y), axis=1)
+    best = np.nan_to_num(metric.score(y, P, w), nan=-np.inf).argmax() if len(P) > 1 else 0
+    return replace(held_out, predictions=P[best][None])
+
+
+def _constants(held_out: HeldOut, w: Array) -> Array:
+    metric, y = held_out.metric, held_out.target
+    if metric.reads == "value":
+        # These minimise the squared, the absolute and the relative error.
+        weights = (w, w / np.maximum(np.abs(y), np.finfo(float).eps))
+        medians = [np.quantile(y, 0.5, weights=each, method="inverted_cdf") for each in weights]
+        return np.array([np.average(y, weights=w), *medians])
+    shares = np.bincount(y, w, metric.n_classes) / w.sum()
+    if metric.reads == "label":
+        return np.unique([shares.argmax(), metric.positive])
+    return shares[None] if metric.reads == "probability" and len(shares) > 2 else shares[1:2]

@@ -1,0 +1,148 @@
+"""Findings about the ranges that were searched, within the winner's family."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.analysis.evidence import Evidence
+from foldwise.analysis.finding import Finding
+from foldwise.analysis.noise import Noise, fold_noise
+from foldwise.analysis.parameters import Axis, family_of_winner, varied_axes, weigh
+from foldwise.analysis.plateau import tied_with
+from foldwise.analysis.ranges import is_narrow, next_range, open_side
+from foldwise.engine.problem import Array, Params
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The winner's family. Arrays have one row for each of its candidates."""
+
+    params: list[Params]
+    scores: Array
+    means: Array
+    plateau: Array
+    winner: int
+    axes: list[Axis]
+    test_ratio: float
+    limits: dict[str, list[float | None]]
+
+
+def grid_findings(evidence: Evidence, plateau: list[int], error: float) -> list[Finding]:
+    """Check the ranges, given the plateau and the standard error of the winner's score."""
+    members = family_of_winner(evidence, evidence.sound)
+    params = [evidence.params[i] for i in members]
+    if evidence.winner not in members or not (axes := varied_axes(params)):
+        return []
+    means, seen = evidence.means[members], evidence.done[evidence.winner]
+    scores = np.where(evidence.done[members], evidence.scores[members], np.nan)[:, seen]
+    grid = Grid(
+        params,
+        scores,
+        means,
+        np.isin(members, plateau),
+        members.index(evidence.winner),
+        axes,
+        evidence.test_ratio,
+        evidence.limits.get(evidence.families[evidence.winner], {}),
+    )
+    if flat := flat_grid(grid, error):
+        return [flat]
+    edge = grid_edge(grid)
+    inert = [inert_parameter(grid, a, error) for a in axes if not edge or a.name not in edge.params]
+    return [finding for finding in (edge, *inert) if finding]
+
+
+def flat_grid(grid: Grid, error: float) -> Finding | None:
+    """Report a grid whose scores all lie within the noise of one score."""
+    if np.ptp(grid.means) > max(1e-12, error * (2 if grid.plateau.all() else 1)):
+        return None
+    narrow = [axis for axis in grid.axes if is_narrow(axis)]
+    remedy = "Keep the simplest, or try other parameters or another model."
+    return Finding(
+        "flat-grid",
+        "warning" if narrow else "note",
+        f"All {len(grid.means):,} settings score between {grid.means.min():.4g} and "
+        f"{grid.means.max():.4g}, and one score's standard error is {error:.2g}. "
+        f"{_widen(narrow) if narrow else remedy}",
+        params=[axis.name for axis in grid.axes],
+    )
+
+
+def inert_parameter(grid: Grid, axis: Axis, error: float) -> Finding | None:
+    """Report a parameter that hardly moves the score, and whose every value can win."""
+    effect = weigh(axis, grid.means)
+    can_win = np.bincount(axis.levels, grid.plateau[axis.members]).all()
+    if len(grid.axes) < 2 or not can_win or effect.share > 0.02:
+        return None
+    if effect.swing > max(error, 1e-12, 0.1 * np.ptp(grid.means)):
+        return None
+    return Finding(
+        "inert-parameter",
+        "warning" if is_narrow(axis) else "note",
+        f"{axis.name} moves the mean score by {effect.swing:.2g}, while the whole grid spans "
+        f"{np.ptp(grid.means):.2g}. "
+        f"{_widen([axis]) if is_narrow(axis) else 'Fix it, and spend the fits on the others.'}",
+        params=[axis.name],
+    )
+
+
+def _widen(axes: list[Axis]) -> str:
+    wide = {
+        axis.name: [float(f"{np.nanmedian(axis.numbers) * 10.0**k:.0e}") for k in range(-3, 3)]
+        for axis in axes
+    }
+    return f"The range spans less than a factor of ten. Try {wide}."
+
+
+def grid_edge(grid: Grid) -> Finding | None:
+    """Report the parameters along which the score still rises where their range ends."""
+    best = int(np.where(np.isfinite(grid.scores).all(axis=1), grid.means, -np.inf).argmax())
+    ties = np.flatnonzero(tied_with(grid.means, grid.means[best]))[:50].tolist()
+    sides = {
+        tie: [(axis, side) for axis in grid.axes if (side := open_side(axis, tie, grid.limits))]
+        for tie in ties
+    }
+    if not all(sides.values()):
+        return None
+    best = max(ties, key=lambda tie: len(sides[tie]))
+    steps = [(axis, side, *_last_step(grid, axis, side)) for axis, side in sides[best]]
+    rising = [step for step in steps if _rises(step[2]) or _rises(step[3])]
+    if not rising:
+        return None
+    # On average over the other parameters, the end of one range may only make up for another's
+    # poor values. That is no excuse when the best of each level still rises, or in a corner.
+    certain = any(_rises(top) for *_, top, _ in rising) or len(rising) > 1
+    evidence = "; ".join(
+        f"{axis.name}={grid.params[best][axis.name]:.4g} is at the "
+        f"{'top' if side > 0 else 'bottom'} of its range, where the last step gained "
+        f"{np.diff((top if _rises(top) else average).scores)[0]:.2g}"
+        for axis, side, top, average in rising
+    )
+    proposal = {axis.name: next_range(axis, side, grid.limits) for axis, side, *_ in rising}
+    return Finding(
+        "grid-edge",
+        "warning" if certain else "note",
+        f"The best score lies at an edge: {evidence}. Search next with {proposal}.",
+        params=list(proposal),
+    )
+
+
+def _last_step(grid: Grid, axis: Axis, side: int) -> tuple[Noise, Noise]:
+    """Pair the last level but one with the last: their best candidates, and their averages."""
+    numeric = np.unique(axis.levels[~np.isnan(axis.numbers)])
+    levels = [axis.members[axis.levels == level] for level in numeric[::side][-2:]]
+    seen = np.isfinite(grid.scores)
+    tops = grid.scores[[max(rows, key=lambda i: (seen[i].sum(), grid.means[i])) for rows in levels]]
+    averages = np.array([grid.scores[rows].mean(axis=0) for rows in levels])
+    top, average = (
+        fold_noise(pair[:, shared] if shared.any() else np.zeros((2, 1)), grid.test_ratio)
+        for pair in (tops, averages)
+        for shared in [np.isfinite(pair).all(axis=0)]
+    )
+    return top, average
+
+
+def _rises(step: Noise) -> bool:
+    """Tell whether a step gains more than chance would, and enough to matter."""
+    gain = step.scores[1] - step.scores[0]
+    return bool(gain > max(step.margins(1)[0], 0.2 * step.errors()[1], 1e-12))
