@@ -19,6 +19,8 @@ _KNOWN_LIBRARIES = frozenset(
         "imblearn",
         "lightgbm",
         "numpy",
+        "pandas",
+        "polars",
         "scipy",
         "sklearn",
         "skrub",

@@ -38,7 +38,6 @@ from sklearn.utils._param_validation import (
     validate_params,
 )
 from sklearn.utils.metaestimators import _safe_split as take_split
-from sklearn.utils.parallel import _get_threadpool_controller as thread_pools
 from sklearn.utils.validation import _check_method_params as take_params
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 from sklearn.utils.validation import _num_samples as count_rows
@@ -67,7 +66,6 @@ __all__ = [
     "take_params",
     "take_rows",
     "take_split",
-    "thread_pools",
 ]
 
 F = TypeVar("F")

@@ -1,5 +1,6 @@
 """A real Dask cluster on loopback."""
 
+import pickle
 import threading
 import time
 
@@ -8,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -34,6 +36,8 @@ def test_the_same_plan_gives_the_same_scores(client):
     pipe = make_pipeline(StandardScaler(), Ridge())
     search = same_search(pipe, {"ridge__alpha": [1, 2, 3]}, X, y, options={"client": client})
     assert search.sharing_.fitted == 3
+    assert clone(search).client is client
+    assert pickle.loads(pickle.dumps(search)).client is None
     plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
     assert not [name for names in plugins.values() for name in names if "foldwise" in name]
     with client.as_current(), joblib.parallel_config(backend="dask", client=client):

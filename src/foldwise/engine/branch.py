@@ -125,7 +125,7 @@ def _size(rows: Any) -> int:
 
 def _guarded(rows: Any, step: Step) -> Any:
     """Copy shared rows unless the step is known to leave them alone."""
-    if type(rows) is np.ndarray and step.trusted:
+    if step.trusted and not hasattr(rows, "toarray"):  # many fits sort sparse rows in place
         settings = vars(step.estimator)
         simple = all(isinstance(value, SCALARS) for value in settings.values())
         if simple and all(settings.get(name, True) for name in ("copy", "copy_X", "copy_x")):

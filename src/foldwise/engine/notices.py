@@ -26,9 +26,13 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Noti
     Ignored ones are counted too: they may be all that explains a missing score.
     """
     counts: Counter[Notice] = Counter()
+    counting, show = True, warnings.showwarning
 
     def count(message: Any, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
-        counts[Notice(category, str(message), filename, lineno)] += 1
+        if counting:
+            counts[Notice(category, str(message), filename, lineno)] += 1
+        else:  # an abandoned fit's own catch_warnings has put this function back
+            show(message, category, filename, lineno)
 
     with warnings.catch_warnings():
         chosen = list(warnings.filters if filters is None else filters)
@@ -37,7 +41,10 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Noti
             warnings.filters.append((action if action == "error" else "always", *match))  # type: ignore[attr-defined]
         warnings.simplefilter("always", append=True)
         warnings.showwarning = count  # type: ignore[assignment]
-        yield counts
+        try:
+            yield counts
+        finally:
+            counting = False
 
 
 def repeat_warnings(counts: Counter[Notice]) -> None:

@@ -1,5 +1,6 @@
 """The ``fit`` that all searches share. Everything else they inherit from scikit-learn."""
 
+import copy
 import warnings
 from functools import partial
 from inspect import signature
@@ -192,6 +193,14 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
         mapping = MethodMapping().add(caller="fit", callee="split")
         router = super().get_metadata_routing()
         return router.add(splitter=routing_splitter(self.cv), method_mapping=mapping)
+
+    def __sklearn_clone__(self) -> Any:
+        # A connection cannot be copied, and need not be.
+        twin = copy.copy(self)
+        vars(twin).update(vars(self), client=None)
+        twin = super(Search, twin).__sklearn_clone__()
+        twin.client = self.client
+        return twin
 
     def __getstate__(self) -> Params:
         # People ship pickled searches, so rows, labels and predictions stay behind.

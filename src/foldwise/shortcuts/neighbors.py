@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import clone, is_classifier
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from sklearn.utils.extmath import weighted_mode
 
 from foldwise import _sklearn
@@ -17,6 +18,8 @@ from foldwise._identity import identity
 from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, labels, require, require_memory, values
 from foldwise.shortcuts._registry import register
+
+_SEARCH = ("n_neighbors", "algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
 
 Found = tuple[Array, Array]  # distances and training rows, nearest first
 
@@ -61,9 +64,11 @@ class _Index:
 
     def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, key: Any) -> None:
         def search() -> tuple[Any, list[Found]]:
-            fitted = clone(model).fit(X, np.arange(X.shape[0]) % 2)
-            k = min(model.n_neighbors + 1, X.shape[0])
-            return fitted, [fitted.kneighbors(rows, k) for rows in queries]
+            settings = {name: value for name, value in vars(model).items() if name in _SEARCH}
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                fitted = NearestNeighbors(**settings).fit(X)
+                k = min(model.n_neighbors + 1, X.shape[0])
+                return fitted, [fitted.kneighbors(rows, k) for rows in queries]
 
         self.queries = queries
         self.fitted, self.found = data.once(key, search)

@@ -25,6 +25,7 @@ class _Child:
         self.commands: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
         self.folder = ""
         self.remote: Any = None
+        self.threads: int | None = None
 
     def listen(self) -> None:
         with suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as stream:
@@ -51,16 +52,15 @@ class _Child:
                 getattr(self, command)(payload)
 
     def load(self, payload: bytes) -> None:
-        self.folder, sys.path[:], directory, threads = pickle.loads(payload)
+        self.folder, sys.path[:], directory, self.threads = pickle.loads(payload)
         if self._runs_stale_code():
             os._exit(0)
         try:
             from foldwise.engine.executors.parcel import open_parcel
-            from foldwise.engine.executors.remote import Remote, limit_threads
+            from foldwise.engine.executors.remote import Remote
 
             os.chdir(directory)
             self.remote = Remote(*open_parcel(self.folder))
-            limit_threads(threads)
         except Exception:
             self.reply("unloadable", (self.folder, traceback.format_exc()))
         else:
@@ -82,10 +82,12 @@ class _Child:
     def run(self, payload: bytes) -> None:
         import cloudpickle
 
+        from foldwise.engine.executors.remote import limit_threads
+
         try:
-            for batch in self.remote.run(
-                pickle.loads(payload), lambda *fit: self.reply("fitting", fit)
-            ):
+            task = pickle.loads(payload)  # first, as it may load another threaded library
+            limit_threads(self.threads)
+            for batch in self.remote.run(task, lambda *fit: self.reply("fitting", fit)):
                 self.reply("batch", cloudpickle.dumps(batch))
         except Exception as error:
             details = traceback.format_exc()

@@ -1,6 +1,5 @@
 """Use this machine's cores: start here at once, and bring in processes when they pay."""
 
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from time import perf_counter
@@ -11,7 +10,7 @@ from foldwise import _sklearn
 from foldwise.engine.executors._base import Crew, Executor
 from foldwise.engine.executors.parcel import Parcel, portable_filters
 from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
-from foldwise.engine.executors.thread import ThreadWorker
+from foldwise.engine.executors.thread import ThreadWorker, may_leave_main_thread, thread_pools
 from foldwise.engine.outcome import Batch
 from foldwise.engine.plan import Task
 from foldwise.engine.walk import Site, Walk
@@ -35,8 +34,7 @@ class LocalExecutor(Executor):
     def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
         """Yield outcomes as they finish."""
         here = self.timeout is None and (trusted or self.n_jobs == 1)
-        in_main = threading.current_thread() is threading.main_thread()
-        if here and self.n_jobs == 1 and not (trusted and in_main):
+        if here and self.n_jobs == 1 and not (trusted and may_leave_main_thread()):
             for task in tasks:
                 yield from Walk(self.site, task)
             return
@@ -44,7 +42,7 @@ class LocalExecutor(Executor):
         with ExitStack() as stack:
             if here and self.threads:
                 limit = min(self.threads, _sklearn.openmp_threads())
-                stack.enter_context(_sklearn.thread_pools().limit(limits=limit, user_api="blas"))
+                stack.enter_context(thread_pools().limit(limits=limit, user_api="blas"))
             if here:
                 crew.add(ThreadWorker(self.site, self.threads))
             self._recruit(crew, here)

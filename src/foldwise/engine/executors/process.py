@@ -125,9 +125,9 @@ class ProcessWorker:
             except Empty:
                 cause = f"The fit took longer than fit_timeout={self.timeout} s and was stopped."
                 raise Lost(cause, suspects, certain, timed_out=True) from None
+            deadline = self.timeout and monotonic() + self.timeout
             if reply == "fitting":
                 suspects, certain = payload
-                deadline = self.timeout and monotonic() + self.timeout
             elif reply == "batch":
                 yield pickle.loads(payload)
             elif reply == "died":

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sklearn import config_context
-from threadpoolctl import ThreadpoolController
 
 from foldwise.engine.executors._base import Lost
 from foldwise.engine.executors.parcel import Parcel
 from foldwise.engine.executors.process import ProcessWorker
+from foldwise.engine.executors.thread import thread_pools
 from foldwise.engine.notices import counting_warnings
 from foldwise.engine.outcome import Batch
 from foldwise.engine.plan import Task
@@ -23,7 +23,7 @@ _own_threads: dict[str, int] = {}
 
 def limit_threads(threads: int | None) -> None:
     """Bound this worker's BLAS, OpenMP and nested joblib pools; None lifts the bound."""
-    for pool in ThreadpoolController().lib_controllers:
+    for pool in thread_pools().lib_controllers:
         own = _own_threads.setdefault(pool.filepath, pool.num_threads)
         pool.set_num_threads(min(own, threads or own))
     os.environ["LOKY_MAX_CPU_COUNT"] = str(threads or os.cpu_count())

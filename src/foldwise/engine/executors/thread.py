@@ -3,15 +3,18 @@
 Python handles a signal only between bytecodes: a fit in native code would hold it up.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
+from joblib.parallel import LokyBackend, get_active_backend
 from sklearn import config_context, get_config
+from threadpoolctl import ThreadpoolController
 
 from foldwise import _sklearn
 from foldwise.engine.executors._base import TICK
@@ -20,6 +23,23 @@ from foldwise.engine.plan import Task
 from foldwise.engine.walk import Site, Walk
 
 T = TypeVar("T")
+_OWN_OPENMP = ("lightgbm", "xgboost")
+
+
+def may_leave_main_thread() -> bool:
+    """Tell whether this is the main thread, with no joblib backend that another would miss."""
+    default_backend = isinstance(get_active_backend()[0], LokyBackend)
+    return default_backend and threading.current_thread() is threading.main_thread()
+
+
+def thread_pools() -> ThreadpoolController:
+    """Return the loaded BLAS and OpenMP libraries. Finding them is slow, so it is done rarely."""
+    return _thread_pools(*(library in sys.modules for library in _OWN_OPENMP))
+
+
+@cache
+def _thread_pools(*loaded: bool) -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 class Surroundings:
@@ -27,16 +47,14 @@ class Surroundings:
 
     def __init__(self, threads: int | None = None) -> None:
         self.config, self.errors = get_config(), np.geterr()
-        self.threads = min(_sklearn.openmp_threads(), threads or 1 << 30)
+        self.threads = min(_sklearn.openmp_threads(), threads or sys.maxsize)
 
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Apply them to the current thread."""
         with config_context(**self.config), np.errstate(**self.errors), ExitStack() as stack:  # type: ignore[arg-type]
             if _sklearn.openmp_threads() != self.threads:
-                stack.enter_context(
-                    _sklearn.thread_pools().limit(limits=self.threads, user_api="openmp")
-                )
+                stack.enter_context(thread_pools().limit(limits=self.threads, user_api="openmp"))
             yield
 
 
@@ -58,6 +76,8 @@ class ThreadWorker:
 
 def interruptibly(function: Callable[[], T]) -> T:
     """Call a function, and leave it running in the background on Ctrl-C."""
+    if not may_leave_main_thread():
+        return function()
     future: Future[T] = Future()
     surroundings = Surroundings()
 
@@ -68,7 +88,7 @@ def interruptibly(function: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(call,), daemon=True).start()
+    threading.Thread(target=call, daemon=True).start()
     while not future.done():
         wait([future], TICK)
     return future.result()
