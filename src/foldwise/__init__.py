@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foldwise.analysis.simplicity import simplest as simplest
     from foldwise.analysis.verdict import Verdict as Verdict
+    from foldwise.reporting.page import report as report
     from foldwise.search.bayes import BayesSearchCV as BayesSearchCV
     from foldwise.search.curves import learning_curve as learning_curve
     from foldwise.search.curves import validation_curve as validation_curve
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from foldwise.search.grid import RandomizedSearchCV as RandomizedSearchCV
     from foldwise.search.halving import HalvingGridSearchCV as HalvingGridSearchCV
     from foldwise.search.halving import HalvingRandomSearchCV as HalvingRandomSearchCV
+    from foldwise.search.luck import split_luck as split_luck
+    from foldwise.search.nested import compare as compare
+    from foldwise.search.nested import nested_cv as nested_cv
     from foldwise.search.permutation import permutation_test_score as permutation_test_score
     from foldwise.search.validation import cross_val_predict as cross_val_predict
     from foldwise.search.validation import cross_val_score as cross_val_score
@@ -28,6 +32,9 @@ _HOMES = {
     "HalvingGridSearchCV": "search.halving",
     "HalvingRandomSearchCV": "search.halving",
     "BayesSearchCV": "search.bayes",
+    "nested_cv": "search.nested",
+    "compare": "search.nested",
+    "split_luck": "search.luck",
     "verdict": "search.verdict",
     "Verdict": "analysis.verdict",
     "simplest": "analysis.simplicity",
@@ -37,8 +44,9 @@ _HOMES = {
     "validation_curve": "search.curves",
     "learning_curve": "search.curves",
     "permutation_test_score": "search.permutation",
+    "report": "reporting.page",
 }
-_MODULES = ("shortcuts", "testing")
+_MODULES = ("plot", "shortcuts", "testing")
 
 __all__ = list(_HOMES)
 

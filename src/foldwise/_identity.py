@@ -52,7 +52,7 @@ def identity(value: Any) -> Hashable:
 
     The type is part of it: ``1``, ``1.0`` and ``True`` differ to a tree.
     """
-    kind = type(value)
+    kind: Any = type(value)
     if isinstance(value, SCALARS):
         return kind, value if value == value else "nan"
     if kind in (list, tuple):
@@ -95,11 +95,11 @@ def is_library_code(value: Any) -> bool:
     if module.partition(".")[0] not in _KNOWN_LIBRARIES or ".tests." in module:
         return False
     # A library's object may still hold a user's: a step, a kernel, a metric.
-    held = {} if named or not (callable(value) or is_estimator(value)) else vars_of(value)
+    held = {} if named or not (callable(value) or is_estimator(value)) else _settings(value)
     return is_library_code(held)
 
 
-def vars_of(value: Any) -> dict[str, Any]:
+def _settings(value: Any) -> dict[str, Any]:
     """Return an object's attributes, without what a fit left on it."""
     state = getattr(value, "__dict__", {})
     return {name: item for name, item in state.items() if not name.endswith("_")}

@@ -172,7 +172,8 @@ from sklearn.svm import SVC
 X = np.random.default_rng(0).normal(size=(900, 2))
 # The second candidate spends minutes inside libsvm.
 grid = [{"C": [1]}, {"kernel": ["linear"], "C": [1e12]}]
-search = fw.GridSearchCV(SVC(), grid, cv=2, n_jobs=int(sys.argv[1]), store=sys.argv[2] or None, verbose=2)
+options = {"n_jobs": int(sys.argv[1]), "store": sys.argv[2] or None, "verbose": 2}
+search = fw.GridSearchCV(SVC(), grid, cv=2, **options)
 try:
     search.fit(X * [1, 1000], X[:, 0] ** 2 > 0.5)
 finally:

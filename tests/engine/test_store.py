@@ -133,7 +133,8 @@ class Base(Ridge):
 class Model(Base):
     def predict(self, X):
         import os.path
-        return np.abs(super().predict(X)) * helper() * inner() * self.ATTRIBUTE * self.factor * self.other()
+        size = np.abs(super().predict(X))
+        return size * helper() * inner() * self.ATTRIBUTE * self.factor * self.other()
 def scorer(model, X, y):
     return model.score(X, y) + 9
 """
@@ -153,9 +154,11 @@ def test_a_users_module_is_read_across_processes(tmp_path):
     script = (
         "import numpy as np, foldwise as fw, mine\n"
         "from sklearn.linear_model import Ridge\n"
-        "def scorer(model, X, y):\n    from mine import bonus\n    return bonus() + len({'a', 'b'} & mine.NAMES)\n"
+        "def scorer(model, X, y):\n    from mine import bonus\n"
+        "    return bonus() + len({'a', 'b'} & mine.NAMES)\n"
         "X = np.eye(9)\n"
-        "print(fw.GridSearchCV(Ridge(), {}, cv=3, scoring=scorer, store='s').fit(X, X[0]).sharing_.restored)"
+        "search = fw.GridSearchCV(Ridge(), {}, cv=3, scoring=scorer, store='s')\n"
+        "print(search.fit(X, X[0]).sharing_.restored)"
     )
     counts = []
     for bonus in (1, 1, 22):
@@ -180,7 +183,8 @@ WRITER = """
 import sys, numpy as np, foldwise as fw
 from sklearn.linear_model import Ridge
 X = np.random.default_rng(0).normal(size=(3000, 4))
-search = fw.GridSearchCV(Ridge(solver="svd"), {"alpha": range(int(sys.argv[1]), int(sys.argv[2]))}, store="s")
+grid = {"alpha": range(int(sys.argv[1]), int(sys.argv[2]))}
+search = fw.GridSearchCV(Ridge(solver="svd"), grid, store="s")
 print(search.fit(X, X[:, 0]).sharing_.restored)
 """
 

@@ -12,8 +12,8 @@ EXPECTED_FAILURES = {
     "test_unsupported_sample_weight_scorer": "no finite score is an error",
     "test_search_cv_results_none_param": "no finite score is an error",
     "test_custom_run_search": "a fitted search also has sharing_",
-    "test_base_estimator_inputs[HalvingGridSearchCV]": "parameters are set once more, to check them",
-    "test_base_estimator_inputs[HalvingRandomSearchCV]": "parameters are set once more, to check them",
+    "test_base_estimator_inputs[HalvingGridSearchCV]": "parameters are checked before fitting",
+    "test_base_estimator_inputs[HalvingRandomSearchCV]": "parameters are checked before fitting",
 }
 MODULES = ["test_search", "test_validation", "test_successive_halving"]
 

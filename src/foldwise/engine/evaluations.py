@@ -132,7 +132,7 @@ class Evaluations:
     def finishers(self) -> Array:
         """Mark the candidates with a finite score from a sound fit on every fold."""
         sound = self.done & ~self.failed & np.isfinite(self.scores(self.main_name))
-        return sound.all(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(sound.all(axis=1))
 
     def leader(self) -> tuple[int, float, int] | None:
         """Return the best of the candidates seen on most folds, its mean, and that number."""

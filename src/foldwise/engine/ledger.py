@@ -64,7 +64,7 @@ class Ledger:
             b"".join(filter(None, parts)) + bytes([chain.pairwise]), digest_size=16
         ).digest()
 
-    def _keys(self, table: Evaluations) -> tuple[list[bytes | None], list[bytes]]:
+    def _keys(self, table: Evaluations) -> tuple[list[bytes | None], list[Any]]:
         """Return the halves of the cells' keys: by candidate and by fold."""
         if table not in self._tables:
             folds = [self._identify(fold.listed, fold.test, fold.relabel) for fold in table.folds]

@@ -32,7 +32,7 @@ class Metric(ABC):
     def score(self, y: Array, P: Array, w: Array | None = None) -> Array:
         """Return each candidate's score."""
         with np.errstate(all="ignore"):
-            return self.sign * self._score(y, P, w)
+            return np.asarray(self.sign * self._score(y, P, w))
 
     def effects(self, y: Array, P: Array, w: Array | None = None) -> Array:
         """Return each row's influence on each candidate's score, shape (candidates, rows).

@@ -55,7 +55,7 @@ class Fold:
     relabel: Array | None = None
 
     @property
-    def train(self) -> Array:
+    def train(self) -> Any:
         """The training rows."""
         return np.delete(np.arange(self.n_rows), self.test) if self.listed is None else self.listed
 

@@ -90,7 +90,7 @@ class Scoring:
             return None
         parts = [self._parts(scorer, model) for scorer in self.scorers.values()]
         methods = tuple(
-            part and next((method for method in part[3] if hasattr(model, method)), None)
+            next((method for method in part[3] if hasattr(model, method)), "") if part else ""
             for part in parts
         )
         if not all(methods) or not hasattr(model, "__sklearn_tags__"):
@@ -98,17 +98,16 @@ class Scoring:
         key = (get_tags(model).estimator_type, methods, *(part[0] for part in parts))
         if key not in self._readings:
             pairs = zip(parts, methods, strict=True)
-            metrics = tuple(self._metric(model, *part[:3], method) for part, method in pairs)
+            metrics = tuple(self._metric(model, part, method) for part, method in pairs)
             self._readings[key] = Reading(methods, metrics)
         return self._readings[key]
 
     def kept_metric(self, model: Any) -> Metric | None:
         """Return the fast form of the metric whose predictions are kept for a model."""
-        reading = self.reading(model) if self.problem.kept_metric in self.scorers else None
-        return (
-            reading
-            and dict(zip(self.scorers, reading.metrics, strict=True))[self.problem.kept_metric]
-        )
+        name = self.problem.kept_metric
+        if name not in self.scorers or not (reading := self.reading(model)):
+            return None
+        return reading.metrics[list(self.scorers).index(name)]
 
     def _parts(self, scorer: Any, model: Any) -> Any:
         if not _sklearn.is_default_scorer(scorer):
@@ -121,10 +120,8 @@ class Scoring:
             function = plain and self.problem.score_params.keys() == {"sample_weight"} and function
         return (function, {}, 1, ("predict",)) if function else None
 
-    def _metric(
-        self, model: Any, function: Any, kwargs: Params, sign: int, method: str
-    ) -> Metric | None:
-        metric = None
+    def _metric(self, model: Any, parts: Any, method: str) -> Metric | None:
+        (function, kwargs, sign, _), metric = parts, None
         if is_regressor(model) and self.target.values is not None:
             metric = regression_metric(function, kwargs, sign)
         elif is_classifier(model) and self.target.labels and len(self.target.labels[0]) > 1:

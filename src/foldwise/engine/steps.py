@@ -56,7 +56,8 @@ class Step:
         if other is self or not self.shortcut:
             return other is self
         for name in self.shortcut.varies(self.estimator):
-            own, theirs = (getattr(step.estimator, name, None) for step in (self, other))
+            own: Any = getattr(self.estimator, name, None)
+            theirs: Any = getattr(other.estimator, name, None)
             relation = self.shortcut.free.get(name)
             if not (relation == "any" or theirs == own or (relation and theirs < own)):
                 return False

@@ -283,7 +283,10 @@ class Walk:
             self.announce(candidates, False)
             try:
                 for answer in shortcut.answer([node.step.estimator for node in group], data):
-                    if final and not answer.outputs[0].keys() >= set(data.methods):
+                    if (
+                        isinstance(answer, Predicted)
+                        and set(data.methods) - answer.outputs[0].keys()
+                    ):
                         raise Decline("the scorer needs a method that the shortcut lacks")
                     self.batch.fits[work] += shortcut.fits_each or len(waiting) == len(group)
                     self.batch.served[work] += len(waiting.pop(answer.member).candidates)

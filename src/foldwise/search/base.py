@@ -39,8 +39,8 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
 
     def _keep_options(self, arguments: Params) -> None:
         """Store a constructor's arguments under their own names."""
-        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
-        vars(self).setdefault("pre_dispatch", "2*n_jobs")  # halving has it without taking it
+        self.__dict__.update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+        self.__dict__.setdefault("pre_dispatch", "2*n_jobs")  # halving has it without taking it
 
     @_sklearn.fit_context(prefer_skip_nested_validation=False)  # type: ignore[untyped-decorator]
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
@@ -113,11 +113,11 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
     def _run(self, rounds: Rounds, context: Any, seed: int | None) -> None:
         """Let the subclass propose candidates. On Ctrl-C, keep what has finished."""
         for name in _RESULTS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         takes_context = "callback_ctx" in signature(self._run_search).parameters
         reseeded = seed is not None and getattr(self, "random_state", 0) is None
         try:
-            vars(self).update({"random_state": seed} if reseeded else {})
+            self.__dict__.update({"random_state": seed} if reseeded else {})
             self._run_search(rounds, **({"callback_ctx": context} if takes_context else {}))
         except OutOfTime:
             pass
@@ -127,7 +127,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
             interrupt.add_note(rounds.farewell())
             raise
         finally:
-            vars(self).update({"random_state": None} if reseeded else {})
+            self.__dict__.update({"random_state": None} if reseeded else {})
 
     def _publish(self, rounds: Rounds) -> None:
         scorer = rounds.engine.problem.scorer
@@ -179,7 +179,15 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
         start = perf_counter()
         fit = partial(model.fit, *data, **problem.fit_params)
         if stops_early(model, problem):
-            fit = partial(fit_with_stopping, model, *data, problem.fit_params, problem, slice(None))
+            fit = partial(
+                fit_with_stopping,
+                model,
+                problem.X,
+                problem.y,
+                problem.fit_params,
+                problem,
+                slice(None),
+            )
         if is_library_code(model) and not _sklearn.callbacks(self):
             interruptibly(fit)
         else:
@@ -197,7 +205,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
     def __sklearn_clone__(self) -> Any:
         # A connection cannot be copied, and need not be.
         twin = copy.copy(self)
-        vars(twin).update(vars(self), client=None)
+        twin.__dict__.update(self.__dict__, client=None)
         twin = super(Search, twin).__sklearn_clone__()
         twin.client = self.client
         return twin

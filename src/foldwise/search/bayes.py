@@ -81,7 +81,7 @@ class BayesSearchCV(Search):
             raise InputError(f"n_iter must be a positive whole number; got {self.n_iter!r}.")
         if self.param_distributions == []:
             raise InputError("param_distributions is empty. Give at least one dict of parameters.")
-        check_count(self.n_iter)
+        check_count(int(self.n_iter))
 
     def _revisits_folds(self) -> bool:
         return True

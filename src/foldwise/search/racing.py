@@ -15,11 +15,11 @@ from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.problem import Array
 from foldwise.engine.steps import Step
 
-_CONFIDENCE = 0.9
+_CONFIDENCE = 0.95
 # A lead under this many standard errors of the final score is not worth a fold.
-_NEGLIGIBLE = 0.3
+_NEGLIGIBLE = 0.25
 # Early folds mislead below so many rows, independent units, or rows of the rarest class.
-_MIN_ROWS, _MIN_UNITS, _MIN_RAREST = 100, 20, 10
+_MIN_ROWS, _MIN_UNITS, _MIN_RAREST = 100, 20, 30
 _CELLS_AT_ONCE = 1 << 21
 
 
@@ -57,8 +57,8 @@ def _is_sound(table: Evaluations, row: int) -> bool:
 
 def _contenders(table: Evaluations, alive: list[int], folds: list[int]) -> list[int]:
     scores = table.scores(table.main_name)
-    sound = np.isfinite(scores[:, folds]).all(axis=1) & ~table.failed[:, folds].any(axis=1)
-    alive = [row for row in alive if sound[row]]
+    sound = np.isfinite(scores[:, folds]) & ~table.failed[:, folds]
+    alive = [row for row in alive if sound[row].all()]
     earlier = table.finishers()
     earlier[alive] = False
     rivals = [max(alive, key=lambda row: scores[row, folds].mean())] if alive else []

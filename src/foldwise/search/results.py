@@ -18,7 +18,7 @@ def tabulate(
     Means and deviations cover the folds that a candidate saw; `partial` adds how many.
     """
     done = np.concatenate([table.done for table in tables])
-    failed = np.concatenate([table.failed for table in tables]).any(axis=1)
+    failed = np.concatenate([table.failed.any(axis=1) for table in tables])
     results: dict[str, Any] = {name: np.asarray(column) for name, column in extra.items()}
 
     def summarise(name: str, values: Array) -> None:

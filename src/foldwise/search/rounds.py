@@ -49,7 +49,8 @@ class Rounds:
         if self.search.verbose > 0:
             n_folds = len(table.folds)
             print(
-                f"Fitting {n_folds} folds for each of {len(rows)} candidates, totalling {n_folds * len(rows)} fits"
+                f"Fitting {n_folds} folds for each of {len(rows)} candidates, "
+                f"totalling {n_folds * len(rows)} fits"
             )
         self.evaluate(table, rows, callback_ctx)
         if self.budget.is_spent() and more_results:

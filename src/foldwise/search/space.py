@@ -69,7 +69,7 @@ class Dimension:
         """Return points spread over the range or, if `smaller`, over the part below a point."""
         space = self.distribution
         if self.values is not None:
-            points = list(space.choices)
+            points: Any = list(space.choices)
             points = [
                 p for p in points if not smaller or _is_below(self.value(p), self.value(point))
             ]
@@ -177,7 +177,8 @@ class Space:
 
     def defaults(self, estimator: Any) -> Params:
         """Return the points of the estimator's own settings, for those that lie in the space."""
-        points, steps = {}, {}
+        points: Params = {}
+        steps: Params = {}
         for name, dimension in self.dimensions.items():  # sorted, so a step precedes its parameters
             own = configure(estimator, steps).get_params().get(name)
             found = dimension.point(own)

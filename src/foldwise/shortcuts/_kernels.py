@@ -80,7 +80,7 @@ class Kernel:
             return out
         np.multiply(products, -self.gamma if self.kernel == "rbf" else self.gamma, out=out)
         if self.kernel == "rbf":
-            return np.exp(out, out=out)  # type: ignore[no-any-return]
+            return np.exp(out, out=out)
         out += self.coef0
         out[...] = np.tanh(out) if self.kernel == "sigmoid" else _power(out, self.degree)
         return out

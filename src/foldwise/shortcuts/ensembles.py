@@ -37,7 +37,10 @@ class FirstMembers(Rounds):
 class Stages(Rounds):
     """One pass of staged predictions."""
 
-    estimators: Any = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+    estimators: ClassVar[Any] = (
+        ensemble.GradientBoostingClassifier,
+        ensemble.GradientBoostingRegressor,
+    )
 
     def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
         if len(rounds) == 1:

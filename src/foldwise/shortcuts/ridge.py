@@ -37,7 +37,7 @@ _MAX_LEVERAGE = 0.999
 class NormalEquations(Shortcut):
     """One Gram matrix, tall or wide, for all alphas."""
 
-    estimators: Any = (Ridge, RidgeClassifier)
+    estimators: ClassVar[Any] = (Ridge, RidgeClassifier)
     shares = "the Gram matrix"
     free: ClassVar = {"alpha": "any"}
     pays_alone = True

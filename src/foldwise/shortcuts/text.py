@@ -127,7 +127,7 @@ def _matrix(documents: list[Array], columns: Array, counts: Array, width: int, d
 def _kept_terms(model: Any, counts: Any) -> Array | None:
     """Return the columns within a vectoriser's limits, or None where it would refuse them."""
     low, high = (
-        limit if isinstance(limit, Integral) else limit * counts.shape[0]
+        int(limit) if isinstance(limit, Integral) else limit * counts.shape[0]
         for limit in (model.min_df, model.max_df)
     )
     frequency = np.bincount(counts.indices, minlength=counts.shape[1])

@@ -149,7 +149,7 @@ class _Grove:
         # kept node before it.
         kept = splits[:, parents] | (nodes == 0)
         stops = np.maximum.accumulate(np.where(kept, nodes, 0), axis=1)
-        return stops[:, grown.apply(self.queries)]  # type: ignore[no-any-return]
+        return stops[:, grown.apply(self.queries)]
 
     def answer(self, member: int, mean: Array) -> Predicted:
         """Turn mean leaf values, of shape (rows, outputs, classes), into an answer."""

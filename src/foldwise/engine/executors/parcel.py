@@ -55,7 +55,7 @@ def portable_filters() -> list[bytes]:
     ]
 
 
-def _known(category: type) -> bool:
+def _known(category: Any) -> bool:
     """Tell whether loading a category spares the worker a heavy import."""
     return category.__module__.partition(".")[0] in ("builtins", "sklearn")
 

@@ -52,7 +52,7 @@ class Surroundings:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Apply them to the current thread."""
-        with config_context(**self.config), np.errstate(**self.errors), ExitStack() as stack:  # type: ignore[arg-type]
+        with config_context(**self.config), np.errstate(**self.errors), ExitStack() as stack:
             if _sklearn.openmp_threads() != self.threads:
                 stack.enter_context(thread_pools().limit(limits=self.threads, user_api="openmp"))
             yield
