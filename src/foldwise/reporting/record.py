@@ -77,6 +77,8 @@ class Record:
     recipe : dict of str to str
         What it takes to run this again: the command, the data's checksum, library versions.
     study : StudyRecord or None
+    branches : ndarray of shape (candidates,), or None
+        Which of a list of grids each candidate came from.
     """
 
     evidence: Evidence
@@ -84,3 +86,4 @@ class Record:
     model: str = ""
     recipe: dict[str, str] = field(default_factory=dict)
     study: StudyRecord | None = None
+    branches: Array | None = None

@@ -1,0 +1,1 @@
+"""One function for each picture. `foldwise.plot` is their public home."""

@@ -1,0 +1,200 @@
+"""Scores and their intervals on one axis: candidates, estimates, and paired differences."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from foldwise.analysis.noise import paired_noise
+from foldwise.analysis.scales import Scale
+from foldwise.analysis.wording import mean_and_std, number, span
+from foldwise.errors import InputError
+from foldwise.reporting.figures.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    STAR,
+    Place,
+    finish,
+    footnote,
+    panel,
+    plain_ticks,
+)
+from foldwise.reporting.figures.lettering import label, settings
+from foldwise.reporting.record import Record
+from foldwise.reporting.sources import record_of
+from foldwise.reporting.standing import (
+    BEHIND,
+    PLATEAU,
+    WINNER,
+    ranking,
+    short_names,
+    statuses,
+    varied_names,
+)
+
+_FILLED = {"marker": "o", "ms": 6, "color": BLUE}
+_HOLLOW = {"marker": "o", "ms": 6, "color": GREY, "mfc": "white"}
+_SQUARE = {"marker": "s", "ms": 6, "color": INK}
+_MARKS = {
+    WINNER: (STAR, "★ winner"),
+    PLATEAU: (_FILLED, "● plateau"),
+    BEHIND: (_HOLLOW, "○ behind"),
+}
+_UNKNOWN = (np.nan, np.nan)
+_MAX_ROWS = 30
+
+
+class Row(NamedTuple):
+    """One line of a figure: its name on the left, its figures on the right."""
+
+    name: str
+    figures: str
+    value: float
+    interval: tuple[float, float]
+    style: dict[str, Any]
+
+
+def leaderboard(search: Any, top: int = 8, *, ax: Place = None) -> Figure:
+    """Draw the best candidates' mean scores with 95% intervals.
+
+    Parameters
+    ----------
+    search : fitted search or Study
+    top : int
+        How many. The best of each other kind of model follows them.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Figure
+    """
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise InputError(f"top is {top!r}. Pass a whole number of candidates, 1 or more.")
+    record = record_of(search)
+    evidence, status = record.evidence, statuses(record)
+    order = ranking(record)[: len(evidence.finishers)].tolist()
+    best_of_family = {evidence.families[i]: i for i in reversed(order)}
+    others = [i for i in order[top:] if best_of_family[evidence.families[i]] == i]
+    shown = order[:top] + others[:top]
+    noise, scale = paired_noise(evidence), Scale.of(evidence.metric, evidence.means[order])
+    errors = noise.errors()[np.searchsorted(evidence.finishers, shown)]
+    rows = [
+        Row(
+            name,
+            mean_and_std(evidence.means[i], np.nanstd(evidence.scores[i])),
+            evidence.means[i],
+            scale.interval(evidence.means[i], error, noise.freedom, noise.trials),
+            _MARKS[status[i]][0],
+        )
+        for i, error, name in zip(shown, errors, _names(record, shown), strict=True)
+    ]
+    ax = _draw(rows, ax, evidence.metric)
+    marks = "    ".join(text for each, (_, text) in _MARKS.items() if each in status[shown])
+    footnote(ax, [marks, "Lines: 95% intervals. Figures: mean ± standard deviation"])
+    return finish(ax)
+
+
+def estimates(search: Any, *, ax: Place = None) -> Figure:
+    """Draw ``best_score_``, the corrected estimate, the baseline and any test score.
+
+    Parameters
+    ----------
+    search : fitted search or Study
+    ax : Axes, optional
+
+    Returns
+    -------
+    Figure
+    """
+    record = record_of(search)
+    verdict, study = record.verdict, record.study
+    best = mean_and_std(verdict.best_score, verdict.std)
+    rows = [
+        Row("Best cross-validated score", best, verdict.best_score, _UNKNOWN, _HOLLOW),
+        _row("Corrected estimate", verdict.estimate, verdict.interval, _FILLED),
+    ]
+    if study and study.nested:
+        rows.append(_row("Nested cross-validation", *study.nested, _FILLED))
+    for i, opening in enumerate(study.openings if study else []):
+        name = f"Test score, reopened ({i})" if i else "Test score"
+        rows.append(_row(name, opening.score, opening.interval, _SQUARE | {"color": ORANGE}))
+    if verdict.baseline is not None:
+        rows.append(
+            _row("Constant prediction", verdict.baseline, _UNKNOWN, _SQUARE | {"marker": "D"})
+        )
+    ax = _draw(rows, ax, verdict.metric)
+    footnote(ax, ["Lines and brackets: 95% intervals"])
+    return finish(ax)
+
+
+def differences(comparison: Any, *, ax: Place = None) -> Figure:
+    """Draw the paired differences that `foldwise.compare` found, with their intervals.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        Of more than 30 pairs, those with the best model are drawn.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Figure
+    """
+    if not hasattr(comparison, "differences"):
+        raise InputError(f"This is a {type(comparison).__name__}. Pass what compare returns.")
+    pairs = comparison.differences
+    if len(pairs) > _MAX_ROWS:
+        pairs = [pair for pair in pairs if comparison.best in (pair.first, pair.second)]
+    rows = [
+        _row(
+            f"{label(pair.first, 17)} vs {label(pair.second, 17)}",
+            pair.mean,
+            pair.interval,
+            _FILLED if pair.interval[0] > 0 or pair.interval[1] < 0 else _HOLLOW,
+        )
+        for pair in pairs
+    ]
+    ax = _draw(rows, ax, f"first less second, {comparison.metric}")
+    for y in range(len(rows)):
+        ax.plot([0, 0], [y - 0.2, y + 0.25], color=INK, lw=1)
+    footnote(ax, ["● differ    ○ cannot be told apart: the interval crosses zero"])
+    return finish(ax)
+
+
+def _row(name: str, value: float, interval: tuple[float, float], style: dict[str, Any]) -> Row:
+    known = f" ({span(interval)})" * bool(np.isfinite(interval).all())
+    return Row(name, number(value) + known, value, interval, style)
+
+
+def _names(record: Record, shown: list[int]) -> list[str]:
+    """Name each candidate by the parameters that tell it from the others of its kind."""
+    evidence, names = record.evidence, {}
+    for family in {evidence.families[i] for i in shown}:
+        kin = [i for i in shown if evidence.families[i] == family]
+        everyone = [i for i, each in enumerate(evidence.families) if each == family]
+        short = short_names(varied_names(evidence, kin) or varied_names(evidence, everyone))
+        prefix = label(family, 20) * (len(everyone) < len(evidence.params) or not short)
+        names |= {
+            i: ": ".join(filter(None, [prefix, settings(evidence.params[i], short)])) for i in kin
+        }
+    return [names[i] for i in shown]
+
+
+def _draw(rows: Sequence[Row], place: Place, title: str) -> Axes:
+    ax = panel(place, 0.9 + 0.36 * len(rows))
+    text: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "fontsize": "small"}
+    text |= {"va": "bottom", "in_layout": False}
+    for y, row in enumerate(rows):
+        ax.axhline(y, color="#e6e9ec", lw=0.6, zorder=0)
+        ax.plot(row.interval, [y, y], color=row.style["color"], lw=1.6)
+        ax.plot(row.value, y, **row.style)
+        ax.text(0, y - 0.2, label(row.name, 72 - len(row.figures)), **text)
+        ax.text(1, y - 0.2, row.figures, ha="right", **text)
+    ax.set(ylim=(len(rows) - 0.6, -0.75), yticks=[], xlabel=label(title, 50))
+    ax.spines["left"].set_visible(False)
+    plain_ticks(ax.xaxis)
+    return ax

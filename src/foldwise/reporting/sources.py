@@ -1,0 +1,81 @@
+"""Read a search or a study as a `Record`."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+
+from foldwise import __version__
+from foldwise.analysis.evidence import plain_params
+from foldwise.engine.problem import Array
+from foldwise.errors import InputError
+from foldwise.reporting.record import Record
+from foldwise.search.reading import evidence_of, fitted_search, on_these_folds
+from foldwise.search.verdict import _redraw as redraw_folds
+from foldwise.search.verdict import verdict
+
+_OPTIONS = ("scoring", "refit", "n_iter", "factor", "resource", "race", "time_budget")
+_MAX_BRANCHES = 8
+
+
+def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> Record:
+    """Return the record of a fitted search or a study. The data are as for `verdict`."""
+    if isinstance(source, Record) or hasattr(source, "record"):
+        if X is not None or y is not None:
+            raise InputError("A study holds its own data. Leave out X and y.")
+        return source if isinstance(source, Record) else source.record()
+    search = fitted_search(source)
+    judged, evidence = verdict(search, X, y, groups=groups), evidence_of(search)
+    if evidence.folds is None and X is not None:
+        evidence = on_these_folds(evidence, redraw_folds(search, X, y, groups))
+    return Record(
+        evidence=evidence,
+        verdict=judged,
+        model=repr(search.best_estimator_) if hasattr(search, "best_estimator_") else "",
+        recipe=_recipe(search),
+        branches=_branches(search),
+    )
+
+
+def _spaces(search: Any) -> list[dict[str, Any]]:
+    space = getattr(search, "param_grid", getattr(search, "param_distributions", []))
+    return list(space) if isinstance(space, list | tuple) else [space]
+
+
+def _branches(search: Any) -> Array | None:
+    if not hasattr(search, "param_grid") or len(grids := _spaces(search)) > _MAX_BRANCHES:
+        return None
+    branches = np.repeat(np.arange(len(grids)), [len(ParameterGrid(grid)) for grid in grids])
+    return branches if len(branches) == len(search.cv_results_["params"]) else None
+
+
+def _recipe(search: Any) -> dict[str, str]:
+    given = {name: getattr(search, name, None) for name in (*_OPTIONS, "random_state")}
+    options = ", ".join(f"{name}={value!r}" for name, value in given.items() if value is not None)
+    kind = type(search)
+    listed = isinstance(search.cv, list | tuple)
+    spaces = (
+        "\n".join(f"{name}: {_choices(values)}" for name, values in space.items())
+        for space in _spaces(search)
+    )
+    libraries = (f"{name} {version(name)}" for name in ("scikit-learn", "numpy", "scipy"))
+    return {
+        "Search": f"{kind.__module__.partition('.')[0]}.{kind.__name__}({options})",
+        "Estimator": repr(search.estimator),
+        "Space": "\n\n".join(spaces),
+        "Folds": f"a list of {search.n_splits_} splits" if listed else f"cv={search.cv!r}",
+        "Report made with": ", ".join(
+            [f"Python {platform.python_version()}", f"foldwise {__version__}", *libraries]
+        ),
+    }
+
+
+def _choices(values: Any) -> str:
+    if hasattr(values, "dist"):  # SciPy's distributions print only their address.
+        arguments = [*map(str, values.args), *(f"{k}={v}" for k, v in values.kwds.items())]
+        return f"{values.dist.name}({', '.join(arguments)})"
+    if isinstance(values, list | tuple | np.ndarray):
+        return str(plain_params([{"": list(values)}])[0][""])
+    return repr(values)
