@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from foldwise.search.validation import cross_val_score as cross_val_score
     from foldwise.search.validation import cross_validate as cross_validate
     from foldwise.search.verdict import verdict as verdict
+    from foldwise.study.study import Study as Study
 
 __version__ = "0.1.0"
 
@@ -45,6 +46,7 @@ _HOMES = {
     "learning_curve": "search.curves",
     "permutation_test_score": "search.permutation",
     "report": "reporting.page",
+    "Study": "study.study",
 }
 _MODULES = ("plot", "shortcuts", "testing")
 

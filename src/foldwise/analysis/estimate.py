@@ -5,18 +5,30 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from foldwise.analysis.baseline import best_constant, known_baseline
+from foldwise.analysis.dropped import luck_of_the_field
 from foldwise.analysis.evidence import Evidence
-from foldwise.analysis.noise import Noise, fold_noise, paired_noise, row_noise, usable_predictions
+from foldwise.analysis.noise import (
+    Noise,
+    evidence_noise,
+    fold_noise,
+    paired_noise,
+    usable_predictions,
+)
 from foldwise.analysis.plateau import on_plateau
 from foldwise.analysis.scales import Scale
-from foldwise.analysis.selection import Choose, Corrected, correct
+from foldwise.analysis.selection import Choose, Selection, bootstrap
 from foldwise.analysis.simplicity import Simplest
 from foldwise.engine.problem import Array
 
 # Given a shift of every candidate's scores, returns the index of the winner.
 Replay = Callable[[Array], int]
+
+# Models that fit only noise are luckier than held-out rows show, by up to this much: two rows
+# that agree by chance help each other, in both of their folds.
+_HIDDEN_LUCK = 0.4
 
 
 class Estimate(NamedTuple):
@@ -32,47 +44,62 @@ class Estimate(NamedTuple):
 
 def estimate_winner(evidence: Evidence, order: Simplest, replay: Replay | None) -> Estimate:
     """Correct the winner's score by replaying its selection on resampled data."""
-    rivals = evidence.finishers
-    means, held_out = evidence.means[rivals], usable_predictions(evidence, rivals)
-    constant = None
-    if held_out is None:
-        scores = evidence.scores[rivals][:, evidence.done[evidence.winner]]
-        noise, baseline = fold_noise(scores, evidence.test_ratio), known_baseline(evidence)
-        method = "bootstrap of split scores"
-    else:
-        noise = row_noise(evidence, held_out, means)
-        constant = row_noise(evidence, best_constant(held_out), np.array([np.nan]))
-        baseline = round(float(np.nan_to_num(constant.scores[0])), 12) + 0.0
-        method = f"bootstrap of out-of-fold predictions, by {noise.unit}"
-    corrected = _replay(evidence, rivals, means, noise, order, replay)
+    means = evidence.means[evidence.finishers]
+    noise, lead, baseline = _noises(evidence)
+    choose = _rule(evidence, order, replay)
+    selection = bootstrap(means, noise, choose)
+    score = float(selection.wins @ noise.scores) - selection.luck
+    if evidence.done.shape[1] > 1 and not evidence.ordered:
+        score -= selection.luck * _HIDDEN_LUCK * _doubt(score, baseline, selection.error(lead))
+    if choose is None:
+        score = min(score, _own_ceiling(evidence, noise, selection, score))
     scale = Scale.of(evidence.metric, means)
-    score = scale.clip(corrected.score)
-    interval = scale.interval(score, corrected.error, noise.freedom, noise.trials)
-    lead = noise if constant is None else replace(noise, effects=noise.effects - constant.effects)
-    needed = noise.critical() * np.sqrt(corrected.wins @ lead.errors() ** 2)
-    return Estimate(score, interval, method, baseline, float(needed))
+    score = scale.clip(score)
+    freedom = noise.tail_freedom(selection.wins) if scale.worst == -np.inf else noise.freedom
+    interval = scale.interval(score, selection.error(noise), freedom, noise.trials)
+    method = f"bootstrap of out-of-fold predictions, by {noise.unit}"
+    method = "bootstrap of split scores" if noise.unit == "folds" else method
+    return Estimate(score, interval, method, baseline, noise.critical() * selection.error(lead))
 
 
-def _replay(
-    evidence: Evidence,
-    rivals: Array,
-    means: Array,
-    noise: Noise,
-    order: Simplest,
-    replay: Replay | None,
-) -> Corrected:
+def _noises(evidence: Evidence) -> tuple[Noise, Noise, float | None]:
+    """Return the noise of the finishers' scores and of their leads over a constant; its score."""
+    rivals, seen = evidence.finishers, evidence.done[evidence.winner]
+    held_out = usable_predictions(evidence, rivals)
+    if held_out is None:
+        noise = fold_noise(evidence.scores[rivals][:, seen], evidence.test_ratio, evidence.folds)
+        return noise, noise, known_baseline(evidence)
+    noise = evidence_noise(evidence, held_out, evidence.means[rivals])
+    constant = evidence_noise(evidence, best_constant(held_out), np.array([np.nan]))
+    baseline = known_baseline(evidence)
+    if baseline is None:
+        baseline = float(np.nan_to_num(constant.scores[0]))
+    return noise, replace(noise, effects=noise.effects - constant.effects), baseline
+
+
+def _doubt(score: float, baseline: float | None, error: float) -> float:
+    """Return how far the models may be fitting only noise: 0 once well clear of a constant."""
+    if baseline is None or not error > 0:
+        return 0.5
+    return float(special.ndtr(2 - (score - baseline) / error))
+
+
+def _own_ceiling(evidence: Evidence, noise: Noise, selection: Selection, score: float) -> float:
+    """Lower a score for the rivals that were dropped, and for a winner that is not the best."""
+    own = int(np.searchsorted(evidence.finishers, evidence.winner))
+    luck = noise.scores[own] - score
+    # An interval takes the largest error that is plausible; a correction, a typical one.
+    error = selection.error(noise) * np.sqrt((1 + _HIDDEN_LUCK) / noise.inflation)
+    missed = luck_of_the_field(evidence, float(error)) - max(luck, 0)
+    behind = evidence.means[evidence.finishers].max() - evidence.means[evidence.winner]
+    ceiling = noise.scores[own] if behind > 0 else np.inf
+    return float(min(ceiling, score - evidence.overlap * max(missed, 0)))
+
+
+def _rule(evidence: Evidence, order: Simplest, replay: Replay | None) -> Choose | None:
     if evidence.rule == "simplest":
-        return correct(means, noise, _simplest_rule(evidence, order))
-    if evidence.rule == "custom" and replay:
-        return correct(means, noise, _custom_rule(evidence, replay))
-    # Any other winner is charged what choosing the best would cost.
-    corrected = correct(means, noise)
-    behind = means.max() - evidence.means[evidence.winner]
-    return corrected._replace(
-        score=min(corrected.score, noise.scores[means.argmax()] - behind)
-        if behind > 0
-        else corrected.score
-    )
+        return _simplest_rule(evidence, order)
+    return _custom_rule(evidence, replay) if evidence.rule == "custom" and replay else None
 
 
 def _simplest_rule(evidence: Evidence, order: Simplest) -> Choose:
@@ -93,7 +120,7 @@ def _custom_rule(evidence: Evidence, replay: Replay) -> Choose:
 
     def choose(shift: Array) -> int:
         shifts = np.zeros(len(evidence.params))
-        shifts[rivals] = shift[: len(rivals)]
+        shifts[rivals] = shift
         return place.get(replay(shifts), place[evidence.winner])
 
     return choose

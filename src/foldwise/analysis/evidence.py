@@ -79,8 +79,8 @@ class Evidence:
         Each candidate's kind of model. Parameters are compared only within one.
     searches : ndarray of shape (candidates,)
         Which search tried each candidate, from 0.
-    on_folds : ndarray of shape (candidates,)
-        False for the early rounds of halving, which were scored on subsamples.
+    rounds, on_folds : ndarray of shape (candidates,)
+        Each candidate's round of halving, or 0; and whether that was the winner's round.
     winner : int
     rule : {"best", "simplest", "custom"}
         How the winner was chosen.
@@ -98,6 +98,8 @@ class Evidence:
         By family, then parameter: the least and greatest valid value, None where open.
     findings : list of Finding
         What was found out while the data and the search were at hand.
+    overlap : float
+        The share of the last round's rows that the round before it saw.
     """
 
     metric: str
@@ -111,6 +113,7 @@ class Evidence:
     finished: Array
     families: list[str]
     searches: Array
+    rounds: Array
     on_folds: Array
     winner: int
     rule: Rule
@@ -122,6 +125,7 @@ class Evidence:
     defaults: Array | None = None
     limits: dict[str, dict[str, list[float | None]]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    overlap: float = 1.0
 
     @cached_property
     def means(self) -> Array:
@@ -148,7 +152,7 @@ def concatenate(parts: Sequence[Evidence]) -> Evidence:
     if len(parts) == 1:
         return parts[0]
     _check_alike(parts)
-    arrays = ("scores", "train_scores", "done", "failed", "fit_time", "on_folds")
+    arrays = ("scores", "train_scores", "done", "failed", "fit_time", "rounds", "on_folds")
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
     }
@@ -165,7 +169,7 @@ def concatenate(parts: Sequence[Evidence]) -> Evidence:
         parts[best],
         **joined,
         winner=sum(len(part.params) for part in parts[:best]) + parts[best].winner,
-        held_out=_join_predictions([part.held_out for part in parts]),
+        held_out=join_predictions([part.held_out for part in parts]),
         limits=limits,
         findings=list(found.values()),
     )
@@ -198,7 +202,7 @@ def _check_alike(parts: Sequence[Evidence]) -> None:
             )
 
 
-def _join_predictions(parts: list[HeldOut | None]) -> HeldOut | None:
+def join_predictions(parts: list[HeldOut | None]) -> HeldOut | None:
     """Stack the predictions of the entries that every search kept."""
     kept = [part for part in parts if part and parts[0] and part.metric == parts[0].metric]
     if len(kept) < len(parts):

@@ -7,7 +7,8 @@ from scipy import special
 
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.finding import Finding
-from foldwise.analysis.noise import fold_noise, fold_slices, usable_predictions
+from foldwise.analysis.noise import fold_noise, usable_predictions
+from foldwise.analysis.pooling import fold_slices
 from foldwise.analysis.scales import Scale
 from foldwise.analysis.wording import settings
 

@@ -12,31 +12,37 @@ from foldwise.engine.problem import Array
 # Given the shift of each candidate's score, returns the position of the one that wins.
 Choose = Callable[[Array], int]
 
-OPTIMISM = 1.25
-_DRAWS = 1000
-_REPLAYS = 100
+_DRAWS, _REPLAYS = 1000, 200
 _MAX_CELLS = 20_000_000
 
 
-class Corrected(NamedTuple):
-    """A selection-corrected score, its standard error, and how often each candidate won."""
+class Selection(NamedTuple):
+    """What a choice among candidates comes to, over the bootstrap's draws.
 
-    score: float
-    error: float
+    Attributes
+    ----------
+    wins : ndarray of shape (candidates,)
+        The share of draws that each candidate won.
+    luck : float
+        How far the chosen candidate falls out of the bag, below its score on all the data.
+    """
+
     wins: Array
+    luck: float
+
+    def error(self, noise: Noise) -> float:
+        """Return the standard error of a typical winner's score."""
+        return float(np.sqrt(self.wins @ noise.errors() ** 2))
 
 
-def correct(means: Array, noise: Noise, choose: Choose | None = None) -> Corrected:
-    """Bootstrap the choice among candidates with these mean scores; by default, of the best."""
+def bootstrap(means: Array, noise: Noise, choose: Choose | None = None) -> Selection:
+    """Replay the choice among candidates with these mean scores; by default, of the best."""
     n_draws = _REPLAYS if choose else min(_DRAWS, max(_REPLAYS, _MAX_CELLS // len(means)))
-    inside, outside = (
-        (weights - weights.mean(axis=0)) @ noise.effects.T
-        for weights in (bag[:n_draws] for bag in _bags(noise.freedom + 1))
-    )
-    chosen = np.array(list(map(choose, inside))) if choose else (means + inside).argmax(axis=1)
-    wins = np.bincount(chosen, minlength=len(means)) / n_draws
-    score = wins @ noise.scores + OPTIMISM * outside[np.arange(n_draws), chosen].mean()
-    return Corrected(float(score), float(np.sqrt(wins @ noise.errors() ** 2)), wins)
+    inside, outside = (bag[:n_draws] - bag[:n_draws].mean(0) for bag in _bags(noise.freedom + 1))
+    shifts = inside @ noise.effects.T
+    chosen = np.array(list(map(choose, shifts))) if choose else (means + shifts).argmax(axis=1)
+    luck = -np.einsum("ij,ij->", outside, noise.effects[chosen]) / n_draws
+    return Selection(np.bincount(chosen, minlength=len(means)) / n_draws, float(luck))
 
 
 @lru_cache(maxsize=4)

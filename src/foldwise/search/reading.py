@@ -75,7 +75,7 @@ def _from_results(search: Any, family: str | None) -> Evidence:
     scores, train_scores = (split_scores(results, f"{side}_{key}") for side in ("test", "train"))
     seen = np.asarray(results.get("n_folds", [search.n_splits_] * n))
     done = ~np.isnan(scores) | (seen == search.n_splits_)[:, None]
-    subsampled = "iter" in results and getattr(search, "resource", None) == "n_samples"
+    rounds = np.asarray(results.get("iter", [0] * n))
     winner = int(getattr(search, "best_index_", np.argmin(results[f"rank_test_{key}"])))
     if not np.isfinite(results[f"mean_test_{key}"][winner]):
         raise InputError(
@@ -96,7 +96,9 @@ def _from_results(search: Any, family: str | None) -> Evidence:
         finished=np.full(n, np.nan),
         families=families,
         searches=np.zeros(n, int),
-        on_folds=results["iter"] == results["iter"][winner] if subsampled else np.ones(n, bool),
+        on_folds=rounds == rounds[winner],
+        rounds=rounds,
+        overlap=1 / search.factor if getattr(search, "resource", None) == "n_samples" else 1.0,
         winner=winner,
         rule=_rule(search.refit),
         test_ratio=test_ratio,

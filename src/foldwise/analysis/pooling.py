@@ -1,0 +1,58 @@
+"""One score from the predictions of all folds, and each row's effect on it.
+
+Labels, values and probabilities are pooled, because a ratio such as F1 or R2 is biased on a
+small fold. Ranks mean nothing from one fold to another, so they are scored within each.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.analysis.evidence import HeldOut
+from foldwise.engine.metrics import R2, AveragePrecision, RocAuc
+from foldwise.engine.problem import Array, Fold
+
+
+def poolable(held_out: HeldOut, folds: list[Fold], ordered: bool) -> HeldOut:
+    """Weigh all folds the same or, in time, by how near their training comes to all the rows."""
+    weights = held_out.fold_weights()
+    if ordered:
+        weights = weights * np.array([len(fold.train) for fold in folds])[held_out.fold]
+    held_out = replace(held_out, weights=weights)
+    if not isinstance(held_out.metric, R2):
+        return held_out
+    # Each period has its own level, so that pooling gives no credit for following a trend.
+    return _centred(held_out, held_out.fold if ordered else np.zeros_like(held_out.fold))
+
+
+def _centred(held_out: HeldOut, period: Array) -> HeldOut:
+    """Keep the errors, and give the target its unbiased variance around each period's mean."""
+    y, w = held_out.target, held_out.weights
+    level = np.bincount(period, w * y)[period] / np.bincount(period, w)[period]
+    sizes = np.bincount(period)[period].clip(2, max(2, len(np.unique(held_out.rows))))
+    target = (y - level) * np.sqrt(sizes / (sizes - 1))
+    return replace(held_out, target=target, predictions=held_out.predictions + (target - y))
+
+
+def pooled_effects(held_out: HeldOut) -> tuple[Array, Array]:
+    """Return each candidate's score, and each entry's effect on it."""
+    metric, y, P, w = held_out.metric, held_out.target, held_out.predictions, held_out.weights
+    P = P if metric.reads == "label" else P.astype(float, copy=False)
+    if not isinstance(metric, RocAuc | AveragePrecision):
+        return metric.score(y, P, w), metric.effects(y, P, w)
+    scored = [(f, metric.score(y[f], P[:, f], w[f])) for f in fold_slices(held_out)]
+    scored = [(f, scores) for f, scores in scored if np.isfinite(scores).all()]
+    effects, total = np.zeros(P.shape[:2]), sum(w[f].sum() for f, _ in scored)
+    if not scored:
+        return np.full(len(P), np.nan), effects
+    mean = sum(scores * w[f].sum() for f, scores in scored) / total
+    for f, scores in scored:
+        within = metric.effects(y[f], P[:, f], w[f]) * w[f].sum()
+        effects[:, f] = (within + np.outer(scores - mean, w[f])) / total
+    return mean, effects
+
+
+def fold_slices(held_out: HeldOut) -> list[slice]:
+    """Return where each fold's entries lie."""
+    edges = [0, *(np.flatnonzero(np.diff(held_out.fold)) + 1).tolist(), len(held_out.fold)]
+    return list(map(slice, edges[:-1], edges[1:]))
