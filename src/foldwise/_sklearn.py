@@ -145,6 +145,16 @@ def scorer_parts(scorer: Any) -> tuple[Any, dict[str, Any], int, tuple[str, ...]
     return scorer._score_func, scorer._kwargs, scorer._sign, methods
 
 
+def fix_routing(search: Any, fit: Any, score: Any, split: Any) -> None:
+    """Give a search's estimator, scorer and splitter this metadata, whatever they request."""
+    routed = sklearn.utils.Bunch(
+        estimator=sklearn.utils.Bunch(fit=fit),
+        scorer=sklearn.utils.Bunch(score=score),
+        splitter=sklearn.utils.Bunch(split=split),
+    )
+    search._get_routed_params_for_fit = lambda params: routed
+
+
 # Callbacks
 
 
@@ -171,6 +181,23 @@ def libsvm() -> Any:
 
     _libsvm.set_verbosity_wrap(0)
     return _libsvm
+
+
+def libsvm_decision(rows: Any, X: Any, fitted: list[Any], settings: dict[str, Any]) -> Any:
+    """Return libsvm's own decisions for some rows, given what it fitted on X's kernel matrix."""
+    support, _, counts, coef, bias, *calibration = fitted
+    vectors = X[support]
+    if not scipy.sparse.issparse(X):
+        return libsvm().decision_function(rows, support, vectors, *fitted[2:], **settings)
+    from sklearn.svm._libsvm_sparse import libsvm_sparse_decision_function
+
+    kernel = ["linear", "poly", "rbf", "sigmoid"].index(settings["kernel"])
+    shape = settings["svm_type"], kernel, settings["degree"], settings["gamma"], settings["coef0"]
+    only_for_fitting = 0.0, 0.0, np.empty(0), 0.0, 0.0, 0, 0
+    arrays = [part for each in (rows, vectors) for part in (each.data, each.indices, each.indptr)]
+    return libsvm_sparse_decision_function(
+        *arrays, coef.ravel(), bias, *shape, *only_for_fitting, counts, *calibration
+    )
 
 
 def libsvm_type(model: Any) -> int:
@@ -225,6 +252,11 @@ def logistic_penalty(model: Any, total_weight: float) -> float | None:
     if model.C == "deprecated":
         return float(model.alpha / total_weight)
     return float(1 / (model.C * total_weight)) if getattr(model, "alpha", 1) == 1 else None
+
+
+def logistic_strength(model: Any, C: float) -> dict[str, float]:
+    """Return the parameter that gives a logistic regression this inverse penalty."""
+    return {"alpha": 1 / C} if model.C == "deprecated" else {"C": C}
 
 
 def searches_by_tree(neighbors: Any) -> bool:

@@ -1,0 +1,1 @@
+"""The sealed test set, the ledger of searches, and the model catalogue."""

@@ -1,0 +1,285 @@
+"""The commands. Each imports what it needs, so that ``--help`` starts at once."""
+
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import fields
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated, Any
+
+import typer
+
+import foldwise
+from foldwise.cli import flags, terminal
+from foldwise.errors import InputError
+
+# What the verdict, the report and leaving take after the refit.
+_CLOSING_SECONDS = 1.5
+_CONNECT_SECONDS = 10
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"foldwise {foldwise.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _foldwise(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """From a table to a tested model: check the data, tune inside the folds, test once."""
+
+
+@app.command()
+def run(
+    data: flags.Data,
+    target: flags.Target,
+    out: flags.Out = None,
+    models: flags.Models = None,
+    config: flags.Config = None,
+    budget: flags.Budget = None,
+    test: flags.Test = False,
+    nested: flags.Nested = False,
+    json: flags.Json = False,
+    jobs: flags.Jobs = -1,
+    scheduler: flags.Scheduler = None,
+    fit_timeout: flags.FitTimeout = None,
+    task: flags.Task = None,
+    metric: flags.Metric = None,
+    positive: flags.Positive = None,
+    group: flags.Group = None,
+    time: flags.Time = None,
+    weight: flags.Weight = None,
+    drop: flags.Drop = None,
+    keep: flags.Keep = None,
+    folds: flags.Folds = None,
+    seed: flags.Seed = 0,
+    header: flags.Header = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+) -> None:
+    """Create or continue a study, and give the verdict."""
+    given, start = dict(locals()), perf_counter()
+    from foldwise.study.requests import check_search
+    from foldwise.study.summary import design_blocks
+
+    families = ",".join(models) if models else None
+    asked = {"models": families, "config": config, "time_budget": budget, "nested": nested}
+    check_search(**asked, n_jobs=jobs, fit_timeout=fit_timeout)
+    out = out or f"{'stdin' if data == '-' else Path(data).name.lstrip('.').split('.')[0]}-study"
+    with _cluster(scheduler) as client:
+        study = foldwise.Study.create(out, data, **_table_options(given))
+        terminal.show(design_blocks(study.design), sys.stderr if json else sys.stdout)
+        spent = perf_counter() - start + _CLOSING_SECONDS
+        with _working():
+            study.search(**asked, n_jobs=jobs, client=client, fit_timeout=fit_timeout, spent=spent)
+            if test:
+                study.test()
+    place = shlex.quote(out)
+    then = f"foldwise test {place}" if not test else f"foldwise predict {place} NEW --out FILE"
+    _conclude(study, json, f"Report: {Path(out, 'report.html')}\nNext: {then}")
+
+
+@app.command()
+def check(
+    data: flags.Data,
+    target: flags.Target,
+    json: flags.Json = False,
+    task: flags.Task = None,
+    metric: flags.Metric = None,
+    positive: flags.Positive = None,
+    group: flags.Group = None,
+    time: flags.Time = None,
+    weight: flags.Weight = None,
+    drop: flags.Drop = None,
+    keep: flags.Keep = None,
+    folds: flags.Folds = None,
+    seed: flags.Seed = 0,
+    header: flags.Header = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+) -> None:
+    """Read and check the data. Nothing is searched or written."""
+    given = dict(locals())
+    from foldwise.study.summary import design_blocks
+    from foldwise.table import Options, prepare
+
+    design = prepare(data, Options(**_table_options(given))).design
+    if json:
+        terminal.show_json(design.summary())
+        return
+    roles = (design.excluded.get(name, "") for name in design.kinds)
+    columns = [[*pair, role] for pair, role in zip(design.kinds.items(), roles, strict=True)]
+    more = [[f"and {len(columns) - 60:,} more", "", ""]] * (len(columns) > 60)
+    terminal.show([[["column", "kind", "excluded"], *columns[:60], *more], *design_blocks(design)])
+
+
+@app.command("test")
+def open_test(folder: flags.Folder, json: flags.Json = False) -> None:
+    """Open the sealed test set, once."""
+    study = foldwise.Study.open(folder)
+    with _working():
+        study.test()
+    _conclude(study, json, f"Report: {Path(folder, 'report.html')}")
+
+
+@app.command()
+def show(folder: flags.Folder, json: flags.Json = False) -> None:
+    """Print the verdict."""
+    study = foldwise.Study.open(folder)
+    if json:
+        terminal.show_json(study.to_dict())
+    else:
+        terminal.show(study.blocks())
+
+
+@app.command()
+def report(folder: flags.Folder, json: flags.Json = False) -> None:
+    """Write DIR/report.html."""
+    study, path = foldwise.Study.open(folder), Path(folder, "report.html")
+    _write_report(study)
+    if json:
+        terminal.show_json(study.to_dict() | {"report": str(path)})
+    else:
+        terminal.say(str(path), sys.stdout)
+
+
+@app.command()
+def predict(
+    folder: flags.Folder,
+    data: flags.Data,
+    out: flags.Predictions = "-",
+    json: flags.Json = False,
+    header: flags.Header = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    decimal: flags.Decimal = None,
+    dates: flags.Dates = None,
+) -> None:
+    """Predict each row of a file."""
+    from foldwise.table import write_table
+
+    study = foldwise.Study.open(folder)
+    _require_free(out, data, study.path, json)
+    with _working():
+        frame = study.predict(
+            data, header=header, sheet=sheet, encoding=encoding, decimal=decimal, dates=dates
+        )
+    findings = frame.attrs.pop("findings")
+    write_table(frame, out)
+    if json:
+        terminal.show_json({"rows": len(frame), "out": out, "findings": findings})
+    elif out != "-":
+        terminal.say(f"Wrote {len(frame):,} predictions to {out}", sys.stdout)
+
+
+def _require_free(out: str, data: str, study: Path, json: bool) -> None:
+    from foldwise.study.folder import LEDGER, MODEL, SEALED, TRAIN
+
+    if out == "-" and json:
+        raise InputError("--json takes standard output. Name a file with --out.")
+    needed = [Path(data), *(study / name for name in (LEDGER, MODEL, SEALED, TRAIN))]
+    if out != "-" and Path(out).expanduser().resolve() in [
+        p.expanduser().resolve() for p in needed
+    ]:
+        raise InputError(f"--out {out} would overwrite the data or the study. Choose another name.")
+
+
+def _table_options(given: dict[str, Any]) -> dict[str, Any]:
+    from foldwise.table import Options
+
+    options = {each.name: given[each.name] for each in fields(Options)}
+    return options | {name: ",".join(given[name] or ()) or () for name in ("drop", "keep")}
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """Keep what estimators print out of the results."""
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install 'foldwise[dask]'.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler: cannot connect to {address}: {error}. Give the address that "
+            "'dask scheduler' prints."
+        ) from None
+    with client:
+        yield client
+
+
+def _conclude(study: Any, json: bool, closing: str) -> None:
+    if json:
+        terminal.show_json(study.to_dict())
+    else:
+        terminal.show(study.results())
+    _write_report(study)
+    terminal.say(closing, sys.stderr if json else sys.stdout)
+
+
+def _write_report(study: Any) -> None:
+    if hasattr(foldwise, "report"):
+        foldwise.report(study, study.path / "report.html")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Exit with 0 when done, 2 on wrong input, and 1 on anything else."""
+    command = typer.main.get_command(app)
+    command.invoke = _explaining(command.invoke)  # type: ignore[method-assign]
+    with warnings.catch_warnings():
+        warnings.showwarning = terminal.show_warning
+        command.main(arguments, prog_name="foldwise")
+
+
+def _explaining(invoke: Any) -> Any:
+    """Turn errors into messages before Typer does, as it drops the note on a Ctrl-C."""
+
+    def explained(context: Any) -> Any:
+        try:
+            return invoke(context)
+        except InputError as error:
+            terminal.say(f"error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt as interrupt:
+            terminal.say("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))
+            sys.exit(1)
+        except Exception as error:
+            own = isinstance(error, BrokenPipeError) or type(error).__module__.startswith(
+                ("typer", "click")
+            )
+            if own or os.environ.get("FOLDWISE_DEBUG"):
+                raise
+            terminal.say(f"error: {type(error).__name__}: {error}\nFOLDWISE_DEBUG=1 shows where.")
+            sys.exit(1)
+
+    return explained

@@ -1,0 +1,147 @@
+"""A study on disk. One SQLite file says what exists, and its lock guards the files beside it.
+
+A file is written inside the transaction that records it. A process that is killed therefore
+leaves at most a file that nothing refers to, which the next one writes again.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from foldwise.errors import InputError
+
+FORMAT = 1
+LEDGER, TRAIN, SEALED = "study.sqlite", "train.parquet", "sealed.parquet"
+MODEL, STORE, REPORT = "model.pkl", "store", "report.html"
+_WAIT_SECONDS = 600
+_SCHEMA = """
+CREATE TABLE entries (
+    kind TEXT NOT NULL, key TEXT NOT NULL, fields TEXT NOT NULL, arrays BLOB,
+    PRIMARY KEY (kind, key)
+)
+"""
+
+Fields = dict[str, Any]
+
+
+class Ledger:
+    """The entries of a study, within one transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    @property
+    def format(self) -> int:
+        """The format's version; 0 until a creation has finished."""
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def begin_study(self) -> None:
+        """Make an empty file a study's ledger."""
+        self._db.execute(_SCHEMA)
+        self._db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def all(self, kind: str) -> dict[str, Fields]:
+        """Return the entries of a kind by key, the oldest first."""
+        query = "SELECT key, fields FROM entries WHERE kind = ? ORDER BY rowid"
+        return {key: json.loads(fields) for key, fields in self._db.execute(query, [kind])}
+
+    def arrays(self, kind: str, key: str) -> bytes:
+        """Return what was kept beside an entry."""
+        query = "SELECT arrays FROM entries WHERE kind = ? AND key = ?"
+        return bytes(self._db.execute(query, [kind, key]).fetchone()[0])
+
+    def add(self, kind: str, key: str, fields: Fields, arrays: bytes | None = None) -> None:
+        """Add an entry. If another process was first, its entry stands."""
+        row = [kind, key, json.dumps(fields), arrays]
+        self._db.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
+
+
+class Folder:
+    """The place of a study."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.name = os.fspath(path)
+        self.path = Path(path).expanduser().absolute()
+
+    def require_room(self) -> None:
+        """Refuse to start a study where something else is."""
+        with self._explained():
+            found = os.listdir(self.path) if self.path.exists() else []
+        if LEDGER not in found and any(not name.startswith(".") for name in found):
+            raise InputError(
+                f"{self.name} holds other files and no study. Choose a new or empty folder (--out)."
+            )
+
+    @contextmanager
+    def creating(self) -> Iterator[Ledger]:
+        """Lock the ledger, which may be new."""
+        with self._explained():
+            self.path.mkdir(parents=True, exist_ok=True)
+        with self._transaction("rwc", "IMMEDIATE") as ledger:
+            if not ledger.format and (self.path / STORE).exists():
+                raise self.damaged(LEDGER)
+            yield ledger
+
+    @contextmanager
+    def ledger(self, write: bool = False) -> Iterator[Ledger]:
+        """Read the ledger at one moment, or lock it to write."""
+        missing = InputError(
+            f"There is no study in {self.name}. Check the path, or start one with "
+            "'foldwise run DATA --target COLUMN --out FOLDER'."
+        )
+        if not os.path.isfile(self.path / LEDGER):
+            raise missing
+        with self._transaction("rw", "IMMEDIATE" if write else "DEFERRED") as ledger:
+            if not ledger.format:
+                raise self.damaged(LEDGER) if (self.path / STORE).exists() else missing
+            yield ledger
+
+    @contextmanager
+    def _transaction(self, mode: str, lock: str) -> Iterator[Ledger]:
+        address = f"{(self.path / LEDGER).as_uri()}?mode={mode}"
+        with (
+            self._explained(),
+            closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True)) as db,
+            db,
+        ):
+            db.execute(f"BEGIN {lock}")
+            ledger = Ledger(db)
+            if ledger.format > FORMAT:
+                raise InputError(
+                    f"The study in {self.name} has format {ledger.format}, and this foldwise "
+                    f"reads up to {FORMAT}. It was made by a newer version: upgrade foldwise."
+                )
+            yield ledger
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Any]:
+        """Write a file whole or not at all. The caller holds the lock."""
+        partial = self.path / f".{name}.partial"
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(self.path / name)
+
+    def damaged(self, name: str) -> InputError:
+        """Return the error for a file that cannot be used."""
+        return InputError(
+            f"{name} in the study {self.name} is missing or damaged. Restore it from a copy, or "
+            "start again in another folder."
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise InputError(
+                f"Cannot use the study folder {self.name}: {error}. Check that it is a folder "
+                "that you can write to, on a disk with room. What it already holds is kept."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise self.damaged(LEDGER) from error

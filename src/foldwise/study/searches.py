@@ -1,0 +1,209 @@
+"""Run a search on a study's folds, and reduce it to what the study keeps."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from foldwise import _sklearn
+from foldwise.analysis.evidence import Evidence
+from foldwise.analysis.wording import number, settings
+from foldwise.engine.names import configure
+from foldwise.engine.problem import Array, Params
+from foldwise.errors import InputError
+from foldwise.search.base import _last_error as last_error
+from foldwise.search.reading import evidence_of
+from foldwise.study import recipe
+from foldwise.study.catalogue import Catalogue
+from foldwise.study.folder import Fields
+from foldwise.study.preparation import explain
+from foldwise.study.rows import Rows
+from foldwise.study.tuning import CatalogueSearch
+from foldwise.table.metric import make_scoring
+
+# A fold of the catalogue trains on at most so many rows, or so many for each second of a budget.
+_MOST_ROWS, _FEWEST_ROWS, _ROWS_PER_SECOND = 100_000, 20_000, 1500
+
+
+@dataclass(frozen=True)
+class Request(ABC):
+    """A search that a study is asked to make.
+
+    Attributes
+    ----------
+    key : str
+        Equal for requests that would do the same.
+    description, flags : str
+        The request in words, and as the command line spells it.
+    """
+
+    rows: Rows
+    key: str
+    description: str
+    flags: str | None
+
+    @abstractmethod
+    def search(self, options: Params) -> Any:
+        """Return the unfitted search, with the engine's options."""
+
+    @abstractmethod
+    def named(self, search: Any, candidate: int) -> tuple[str, Params]:
+        """Return a candidate's family and settings as the user knows them."""
+
+    @property
+    def target(self) -> Array:
+        """What the search predicts."""
+        return self.rows.y
+
+    def remarks(self, search: Any, winner: Any) -> Fields:
+        """Return more to record about a search and its unfitted winner."""
+        return {}
+
+    def run(self, options: Params) -> tuple[Evidence, Fields]:
+        """Search, and return the evidence and the entry for the ledger."""
+        rows, search = self.rows, self.search(options)
+        scored = {} if rows.weights is None else {"sample_weight": rows.weights}
+        _sklearn.fix_routing(
+            search, weighting(search.estimator, rows), scored, {"groups": rows.groups}
+        )
+        try:
+            search.fit(rows.X, self.target)
+        except KeyboardInterrupt as interrupt:
+            interrupt.__notes__ = [self._farewell(search)]
+            raise
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"The search of {self.description} failed: {last_error(str(error))} "
+                "Correct the estimator or its settings."
+            ) from error
+        evidence = evidence_of(search)
+        families, params = zip(
+            *(self.named(search, i) for i in range(len(evidence.params))), strict=True
+        )
+        winner, sharing = configure(search.estimator, search.best_params_), search.sharing_
+        entry = {
+            "description": self.description,
+            "recipe": recipe.describe(winner),
+            "model": " ".join(repr(winner).split()),
+            "fits": {key: getattr(sharing, key) for key in ("requested", "fitted", "restored")},
+        }
+        evidence = replace(
+            evidence,
+            metric=rows.design.metric,
+            families=list(families),
+            params=list(params),
+            limits=_limits(evidence, families),
+            folds=None,
+        )
+        return evidence, entry | self.remarks(search, winner)
+
+    def _farewell(self, search: Any) -> str:
+        best = ""
+        if hasattr(search, "_evaluations") and (leader := search._evaluations[-1].leader()):
+            family, params = self.named(search, leader[0])
+            best = (
+                f"Best so far: {number(leader[1])} on {leader[2]} of {self.rows.design.n_folds} "
+                f"folds, by {family} ({settings(params)}).\n"
+            )
+        return f"{best}The finished fits are kept. Run the same again to resume."
+
+
+@dataclass(frozen=True)
+class CatalogueRequest(Request):
+    """A search of the built-in families."""
+
+    families: list[str]
+    timed: bool
+
+    @classmethod
+    def of(cls, rows: Rows, families: list[str], budget: float | None) -> "CatalogueRequest":
+        """Return the request for some families, within a budget or not."""
+        flags = f"--models {','.join(families)}" + (f" --budget {budget:g}" if budget else "")
+        description = ", ".join(families) + (f" for {budget:g} s" if budget else "")
+        return cls(rows, flags, description, flags, families, budget is not None)
+
+    @property
+    def target(self) -> Array:
+        """Labels are searched as numbers, which is quicker and which XGBoost insists on."""
+        return self.rows.codes
+
+    def search(self, options: Params) -> Any:
+        design, budget = self.rows.design, options.get("time_budget")
+        models = Catalogue(self.rows, self.timed).models(self.families)
+        positive = (
+            None if design.positive is None else (design.classes or []).index(design.positive)
+        )
+        most = (
+            _MOST_ROWS
+            if budget is None
+            else max(_FEWEST_ROWS, round(budget, -1) * _ROWS_PER_SECOND)
+        )
+        return CatalogueSearch(
+            Pipeline([("prepare", models[0].prepare), ("model", models[0].estimator)]),
+            models,
+            scoring=make_scoring(design.metric, positive),
+            cv=[(self._sample(train, int(most)), test) for train, test in self.rows.folds],
+            random_state=design.seed,
+            **options,
+        )
+
+    def _sample(self, train: Array, most: int) -> Array:
+        """Thin a fold's training rows evenly, leaving each class at least a hundred."""
+        if len(train) <= most:
+            return train
+        design = self.rows.design
+        strata = self.rows.codes[train] if design.classes else np.zeros(len(train), int)
+        chance = np.maximum(most / len(train), 100 / np.bincount(strata)[strata])
+        return train[np.random.default_rng(design.seed).random(len(train)) < chance]  # type: ignore[no-any-return]
+
+    def named(self, search: Any, candidate: int) -> tuple[str, Params]:
+        model, own = search.tried_[candidate]
+        return model.family, model.shown(own)
+
+    def remarks(self, search: Any, winner: Any) -> Fields:
+        prepare, description = winner["prepare"], self.description
+        used, whole = (max(len(train) for train, _ in cv) for cv in (search.cv, self.rows.folds))
+        if used < whole:
+            description += f" (each fold trained on a sample of about {used:,} rows)"
+        columns = prepare["columns"] if isinstance(prepare, Pipeline) else prepare
+        return {"catalogue": True, "preparation": explain(columns), "description": description}
+
+    def run(self, options: Params) -> tuple[Evidence, Fields]:
+        with quiet_libraries():
+            return super().run(options)
+
+
+def weighting(estimator: Any, rows: Rows) -> Params:
+    """Return the fit parameters that bring the rows' weights to an estimator's last step."""
+    if rows.weights is None:
+        return {}
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
+    # With a mean of one, the unit of the weights does not change what a penalty means.
+    return {f"{prefix}sample_weight": rows.weights / rows.weights.mean()}
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """Hide warnings about settings that the user did not choose. Failures become a finding."""
+    with warnings.catch_warnings(action="ignore"):
+        warnings.filterwarnings("default", message="The store ")
+        yield
+
+
+def _limits(evidence: Evidence, families: tuple[str, ...]) -> dict[str, Any]:
+    """Return the parameters' limits under the new names of their families."""
+    limits: dict[str, Any] = {}
+    for old, new in set(zip(evidence.families, families, strict=True)):
+        known = evidence.limits.get(old, {})
+        bare = {name.removeprefix("model__"): ends for name, ends in known.items()}
+        limits[new] = limits.get(new, {}) | known | bare
+    return dict(sorted(limits.items()))

@@ -1,0 +1,265 @@
+"""A study: a sealed test set, fixed folds, every search made on them, and the winner."""
+
+import io
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from time import perf_counter
+from typing import Any, Self
+
+import pandas as pd
+
+from foldwise.analysis.archive import save_evidence
+from foldwise.analysis.finding import Finding
+from foldwise.analysis.verdict import Verdict
+from foldwise.analysis.wording import Readable, Table
+from foldwise.engine.problem import Params, Progress, as_folds
+from foldwise.errors import InputError
+from foldwise.reporting.diagnostics import Diagnostics
+from foldwise.reporting.record import Record
+from foldwise.study import summary, winner
+from foldwise.study.creation import create_study
+from foldwise.study.folder import SEALED, STORE, TRAIN, Fields, Folder
+from foldwise.study.history import History
+from foldwise.study.opening import TestResult, open_test
+from foldwise.study.predictions import predict_rows
+from foldwise.study.record import study_record
+from foldwise.study.requests import check_search, read_requests
+from foldwise.study.rows import Rows, read_rows
+from foldwise.study.searches import Request
+from foldwise.table import Design
+
+
+class Study(Readable):
+    """A folder that holds a sealed test set, the folds, every search and the winner.
+
+    Start with `create` or `open`, and print it to see where it stands.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+    design : Design
+        What was decided about the data, and the findings behind it.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._folder = Folder(path)
+        with self._folder.ledger() as ledger:
+            self._origin = ledger.all("study")["design"]
+        self.path, self.design = self._folder.path, Design.from_dict(self._origin["design"])
+        self._known: History | None = None
+        self._models: dict[str, Any] = {}
+
+    @classmethod
+    def create(cls, path: str | os.PathLike[str], data: Any, target: Any, **options: Any) -> Self:
+        """Check the data and seal a test set, or continue the same study if it is there already.
+
+        Parameters
+        ----------
+        path : path
+            The study's folder.
+        data : path, data frame or array
+        target : str or array-like of shape (rows,)
+            A column, or its values.
+        **options
+            Those of `foldwise.table.Options`, such as ``metric``, ``folds``, ``group`` or
+            ``drop``. ``group``, ``time`` and ``weight`` take a column or its values.
+
+        Returns
+        -------
+        Study
+        """
+        create_study(Folder(path), data, target, options)
+        return cls(path)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """Return the study in a folder. Nothing is unpickled until its model is needed."""
+        return cls(path)
+
+    def search(
+        self,
+        estimator: Any = None,
+        grid: Any = None,
+        *,
+        models: str | Sequence[str] | None = None,
+        config: str | os.PathLike[str] | None = None,
+        time_budget: float | None = None,
+        nested: bool = False,
+        n_jobs: int | None = -1,
+        client: Any = None,
+        fit_timeout: float | None = None,
+        progress: Progress = "auto",
+        spent: float = 0.0,
+    ) -> Self:
+        """Add a search to the study, and refit the winner. One that was made already is skipped.
+
+        Parameters
+        ----------
+        estimator : estimator, search object, or names of families, optional
+            By default, the families that suit the data.
+        grid : dict or list of dict, optional
+            The estimator's parameters. With distributions the search is Bayesian.
+        models : str or list of str, optional
+            From linear, svm, neighbors, forest, boosting, lightgbm and xgboost.
+        config : path, optional
+            A TOML file of searches.
+        time_budget : float, optional
+            Seconds for all of it. The families are tuned until they are used up.
+        nested : bool, default=False
+            Also cross-validate the search as a whole.
+        n_jobs, client, fit_timeout, progress
+            As in `foldwise.GridSearchCV`; all cores by default.
+        spent : float, default=0
+            Seconds of the budget that go to something else.
+
+        Returns
+        -------
+        self
+        """
+        start = perf_counter() - spent
+        options: Params = {"n_jobs": n_jobs, "fit_timeout": fit_timeout}
+        check_search(
+            models=models, config=config, time_budget=time_budget, nested=nested, **options
+        )
+        options |= {"client": client, "progress": progress, "store": self.path / STORE}
+        requests = read_requests(self._train, estimator, grid, models, config, time_budget)
+        waiting = [request for request in requests if request.key not in self._history().searches]
+        for done, request in enumerate(waiting):
+            left = time_budget and max(start + time_budget - perf_counter(), 0.01)
+            self._run(request, options | {"time_budget": left and left / (len(waiting) - done)})
+        for request in requests if nested else ():
+            if request.key not in self._history().nested:
+                entry = request.nest(options)
+                with self._folder.ledger(write=True) as ledger:
+                    ledger.add("nested", request.key, entry)
+        self._winner(self._searched())
+        return self
+
+    def _run(self, request: Request, options: Params) -> None:
+        evidence, entry = request.run(options)
+        save_evidence(evidence, arrays := io.BytesIO())
+        entry |= {"versions": winner.versions(entry), "flags": request.flags}
+        with self._folder.ledger(write=True) as ledger:
+            ledger.add("search", request.key, entry, arrays.getvalue())
+
+    def verdict(self) -> Verdict:
+        """Return the verdict on every candidate that these folds have judged."""
+        return self._searched().verdict()
+
+    def leaderboard(self) -> Any:
+        """Return a data frame of each family's best candidate, the winner first."""
+        return pd.DataFrame(summary.leaderboard(self._searched().evidence))
+
+    @property
+    def model(self) -> Any:
+        """The winner, a pipeline fitted on all training rows. An upgrade makes it refit."""
+        return self._winner(self._searched())
+
+    def _winner(self, history: History) -> Any:
+        key = history.winning_key
+        if key not in self._models:
+            entry = history.searches[key]
+            if (model := winner.load_winner(self._folder, key, entry)) is None:
+                model = winner.refit_winner(entry, self._train)
+                if os.access(self.path, os.W_OK):
+                    winner.save_winner(self._folder, key, entry, model, len(history.searches))
+            self._models = {key: model}
+        return self._models[key]
+
+    def test(self) -> TestResult:
+        """Score the winner on the sealed rows. Asking again returns the recorded result."""
+        while not (history := self._searched()).current_opening:
+            sealed = read_rows(self._folder, SEALED, self.design)
+            entry = open_test(self._winner(history), sealed, history.verdict())
+            entry["findings"] += self._origin["test_findings"]
+            entry |= {"searches": len(history.searches), "winner": history.winning_key}
+            with self._folder.ledger(write=True) as ledger:
+                if len(ledger.all("search")) == entry["searches"]:
+                    ledger.add("test", str(entry["searches"]), entry)
+        return self._test_result(history)
+
+    def _test_result(self, history: History) -> TestResult:
+        last = history.openings[-1]
+        return TestResult(
+            last["score"],
+            tuple(last["interval"]),
+            opened=len(history.openings),
+            first_score=history.openings[0]["score"],
+            metric=self.design.metric,
+            rows=self.design.test_rows,
+            diagnostics=Diagnostics.from_dict(last["diagnostics"]),
+            findings=[*history.reopening(), *(Finding(**each) for each in last["findings"])],
+        )
+
+    def predict(self, data: Any, **reading: Any) -> Any:
+        """Predict new rows. What is odd about them is warned of.
+
+        Parameters
+        ----------
+        data : path, data frame or array
+        **reading
+            ``header``, ``sheet``, ``encoding``, ``decimal`` and ``dates``, for a file.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each input row: ``prediction``, and ``probability_<label>`` for each class.
+            ``attrs["findings"]`` has the warnings as data.
+        """
+        history = self._searched()
+        new = self.design.schema.read(data, **reading)
+        frame = predict_rows(self._winner(history), self.design, new.X)
+        if isinstance(data, pd.DataFrame | pd.Series):
+            frame.index = data.index
+        findings = new.findings + history.reopening()
+        frame.attrs["findings"] = [finding.to_dict() for finding in findings]
+        for finding in findings:
+            warnings.warn(str(finding), stacklevel=2)
+        return frame
+
+    def to_dict(self) -> Fields:
+        """Return the object that ``foldwise show --json`` prints."""
+        return summary.as_data(self.design, *self._state())
+
+    def blocks(self) -> list[str | Table]:
+        """Return the decisions about the data, then the results."""
+        return [*summary.design_blocks(self.design), *self.results()]
+
+    def results(self) -> list[str | Table]:
+        """Return the verdict, the leaderboard and the test result, as paragraphs and tables."""
+        return summary.as_blocks(self.design, *self._state())
+
+    def _state(self) -> tuple[History, TestResult | None]:
+        history = self._history()
+        return history, self._test_result(history) if history.openings else None
+
+    def record(self) -> Record:
+        """Return all that a report shows, as plain data. Nothing is unpickled."""
+        return study_record(self._folder, self._origin, self._train, self._searched())
+
+    def _repr_html_(self) -> str:
+        if not self._history().searches:
+            return super()._repr_html_()
+        from foldwise.reporting.page import summary_html
+
+        return summary_html(self.record())
+
+    @cached_property
+    def _train(self) -> Rows:
+        return read_rows(self._folder, TRAIN, self.design)
+
+    def _history(self) -> History:
+        folds = as_folds(self._train.folds, self.design.train_rows)
+        with self._folder.ledger() as ledger:
+            self._known = History.read(ledger, folds, self._known)
+        return self._known
+
+    def _searched(self) -> History:
+        if not (history := self._history()).searches:
+            raise InputError(
+                f"No search has finished in {self._folder.name}. Run 'foldwise run' or "
+                "Study.search first; an interrupted one resumes."
+            )
+        return history

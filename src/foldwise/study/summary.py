@@ -1,0 +1,93 @@
+"""A study's state as text and as JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.analysis.evidence import Evidence
+from foldwise.analysis.wording import Table, json_ready, mean_and_std, number, settings, span
+from foldwise.study.folder import Fields
+from foldwise.study.history import History
+from foldwise.study.opening import TestResult
+from foldwise.table import Design
+
+
+def leaderboard(evidence: Evidence) -> list[Fields]:
+    """Return each family's best candidate, the winner first."""
+    seen = np.where(evidence.sound, evidence.done.sum(axis=1), 0)
+    order = np.lexsort((-np.nan_to_num(evidence.means), -seen))
+    best: dict[str, int] = {}
+    for candidate in [evidence.winner, *order[seen[order] > 0].tolist()]:
+        best.setdefault(evidence.families[candidate], candidate)
+    return [
+        {
+            "model": family,
+            "mean": float(evidence.means[i]),
+            "std": float(evidence.scores[i, evidence.done[i]].std()),
+            "folds": int(evidence.done[i].sum()),
+            "candidates": evidence.families.count(family),
+            "params": evidence.params[i],
+        }
+        for family, i in best.items()
+    ]
+
+
+def as_data(design: Design, history: History, test: TestResult | None) -> Fields:
+    """Return the object that ``--json`` prints."""
+    summary = design.summary()
+    if not history.searches:
+        return summary | {"winner": None, "candidates": 0, "test": None}
+    verdict, board = history.verdict(), leaderboard(history.evidence)
+    summary["findings"] += [finding.to_dict() for finding in verdict.findings]
+    summary["winner"] = {key: board[0][key] for key in ("model", "params")}
+    summary["candidates"] = verdict.n_candidates
+    for name in ("best_score", "std", "estimate", "interval", "method", "baseline"):
+        summary[name] = getattr(verdict, name)
+    summary |= {"leaderboard": board, "fits": _fits(history), "nested": nested_of(history)}
+    return json_ready(summary | {"test": test and test.to_dict()})  # type: ignore[no-any-return]
+
+
+def design_blocks(design: Design) -> list[str | Table]:
+    """Return the decisions about the data, and its findings."""
+    return ["\n".join(design.decisions()), *map(str, design.findings)]
+
+
+def as_blocks(design: Design, history: History, test: TestResult | None) -> list[str | Table]:
+    """Return the verdict, the leaderboard, the test result and the findings about the search."""
+    if not history.searches:
+        return ["No search has finished yet."]
+    verdict, fits = history.verdict(), _fits(history)
+    table = [["model", design.metric, "candidates", "best settings"]]
+    for row in leaderboard(history.evidence):
+        score = mean_and_std(row["mean"], row["std"])
+        if row["folds"] < design.n_folds:
+            score = f"dropped after {row['folds']} of {design.n_folds} folds"
+        table.append([row["model"], score, f"{row['candidates']:,}", settings(row["params"])])
+    restored = f", {fits['restored']:,} results were restored" * bool(fits["restored"])
+    lines = [
+        f"Winner: {table[1][0]} ({table[1][3]})",
+        f"Fits: {fits['saved']:,} of {fits['requested']:,} saved by sharing and racing; "
+        f"{fits['fitted']:,} were run{restored}",
+    ]
+    lines += [f"Searched: {entry['description']}" for entry in history.searches.values()]
+    if nested := nested_of(history):
+        lines.append(
+            f"Nested cross-validation of {nested['search']}: {number(nested['estimate'])} "
+            f"(95% interval {span(nested['interval'])})"
+        )
+    tested: list[str | Table] = [f"The test set of {design.test_rows:,} rows is sealed."]
+    if test:
+        tested = test.outcome()
+        tested += ["That score is from before the latest search."] * (not history.current_opening)
+    return [verdict.summary(), table, "\n".join(lines), *tested, *map(str, verdict.findings)]
+
+
+def nested_of(history: History) -> Any:
+    """Return the latest nested cross-validation, if there was one."""
+    return next(reversed(history.nested.values()), None)
+
+
+def _fits(history: History) -> dict[str, int]:
+    entries = [entry["fits"] for entry in history.searches.values()]
+    fits = {key: sum(entry[key] for entry in entries) for key in entries[0]}
+    return fits | {"saved": max(0, fits["requested"] - fits["fitted"] - fits["restored"])}
