@@ -17,9 +17,10 @@ def no_signal(estimate: float, baseline: float | None, margin: float) -> Finding
     """Report a winner that does not beat a constant prediction by the margin of a test."""
     if baseline is None or estimate - baseline > margin + 1e-9:
         return None
+    # A lead that only the allowance for overlapping folds puts in doubt is not worth a warning.
     return Finding(
         "no-signal",
-        "warning",
+        "note" if estimate - baseline > margin / np.sqrt(2) + 1e-9 else "warning",
         f"The winner's corrected score is {estimate:.4g} and a constant prediction scores "
         f"{baseline:.4g}; it takes a lead of {margin:.2g} to rule out luck. More tuning will not "
         "help: look for better features, more rows or another kind of model.",

@@ -14,7 +14,8 @@ from foldwise.analysis.evidence import HeldOut, join_predictions
 from foldwise.analysis.noise import Noise, fold_noise, row_noise
 from foldwise.engine.evaluate import Engine, evaluate
 from foldwise.engine.problem import Array, Fold, Options, Params, Problem, draw_folds
-from foldwise.engine.scoring import Rows, Scoring, take
+from foldwise.engine.rows import Rows, take
+from foldwise.engine.scoring import Scoring
 from foldwise.errors import InputError
 from foldwise.search.describing import metric_name
 from foldwise.search.inner import inner_winners, route
