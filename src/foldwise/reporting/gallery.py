@@ -19,7 +19,7 @@ from foldwise.reporting.record import Record
 from foldwise.reporting.standing import score_range
 
 Drawn = Iterator[tuple[str, str, Figure]]
-_STYLE = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "foldwise"}
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "foldwise"}
 _DPI = 150
 
 
@@ -105,7 +105,7 @@ def _search(record: Record) -> Drawn:
     if curves.slice_through_winner(record)[1]:
         caption = "Along one parameter, with the others at the winner's values."
         yield "Training against validation", caption, curves.validation_curve(record)
-    yield "Best so far", "A long flat end means that more search gained little.", progress(record)
+    yield "Best so far", "Each candidate appears when it got its last score.", progress(record)
 
 
 def _folds(record: Record) -> Drawn:

@@ -46,7 +46,7 @@ def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
     after = {
         "Train": _scores(mean_where(evidence.train_scores[order], done)),
         "Folds": done.sum(axis=1).tolist() if not done.all() else [],
-        "Fit (s)": [float(f"{s:.2g}") if s >= 0 else ... for s in evidence.fit_time[order]],
+        "Seconds": [float(f"{s:.2g}") if s >= 0 else ... for s in evidence.fit_time[order]],
         "Search": (evidence.searches[order] + 1).tolist() if evidence.searches.any() else [],
         "Index": rows,
         "Cause": [evidence.causes[i] or ... for i in rows],

@@ -49,7 +49,8 @@ def panels(ax: Place, count: int, size: tuple[float, float]) -> list[Axes]:
         return given[:count]
     if len(given) == 1 and (spec := given[0].get_subplotspec()):
         given[0].set_visible(False)
-        parts = spec.subgridspec(rows, columns, wspace=0.3, hspace=0.5)
+        gaps = {} if _figure(given[0]).get_layout_engine() else {"wspace": 0.4, "hspace": 0.6}
+        parts = spec.subgridspec(rows, columns, **gaps)
         return [given[0].figure.add_subplot(parts[i]) for i in range(count)]
     raise InputError(f"This figure has {count} panels. Pass as many Axes, or one subplot.")
 
@@ -64,7 +65,11 @@ def finish(*axes: Axes) -> Figure:
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
         keep_literal(ax)
-    figure = axes[0].get_figure(root=True)
+    return _figure(axes[0])
+
+
+def _figure(ax: Axes) -> Figure:
+    figure = ax.get_figure(root=True)
     assert figure
     return figure
 
@@ -97,11 +102,10 @@ def footnote(ax: Axes, lines: Sequence[str]) -> None:
     """Write a few short lines under the axes."""
     ax.annotate(
         "\n".join(filter(None, lines)),
-        (0.5, 0),
+        (0, 0),
         (0, -3),
-        xycoords=("axes fraction", ax.xaxis.label),
+        xycoords=(ax.yaxis.label, ax.xaxis.label),
         textcoords="offset points",
-        ha="center",
         va="top",
         fontsize="small",
         color="#4b5560",

@@ -31,8 +31,8 @@ from foldwise.reporting.sources import record_of
 
 _SHADES = {"underfitting": "#e4e7ea", "overfitting": "#fbe9db"}
 _NOTES = {
-    "underfitting": "Grey, underfitting: poor even on the training rows",
-    "overfitting": "Orange, overfitting: much better on training rows than on new ones",
+    "underfitting": "Underfitting (grey): worse on the training rows too",
+    "overfitting": "Overfitting (orange): training scores do not carry over",
 }
 
 
@@ -82,7 +82,7 @@ def validation_curve(
     order, ax = places.argsort(kind="stable"), panel(ax, 3.2)
     places, train, test = places[order], train[order], test[order]
     _draw(ax, places, train, test, _regions_by_value(train, test), metric)
-    set_xticks(ax, list(ticks), list(ticks.values()), room=50)
+    set_xticks(ax, list(ticks), list(ticks.values()))
     ax.set_xlabel(label(name or "value", 40))
     return finish(ax)
 
@@ -179,18 +179,21 @@ def _draw(ax: Axes, x: Array, train: Array, test: Array, regions: Array, metric:
     edges = [left, *((a + b) / 2 for a, b in pairwise(x)), right]
     for region, run in groupby(range(len(x)), lambda i: str(regions[i])):
         inside = list(run)
-        _shade(ax, region, edges[inside[0]], edges[inside[-1] + 1], right - left)
+        if region:
+            is_high = test[inside].mean() > (low + high) / 2
+            _shade(ax, region, (edges[inside[0]], edges[inside[-1] + 1]), right - left, is_high)
     ax.set(xlim=(left, right), ylim=(low, high + 0.1 * (high - low)), ylabel=label(metric, 30))
     plain_ticks(ax.yaxis)
     notes = [text for region, text in _NOTES.items() if region in regions]
     footnote(ax, ["Bands: one standard deviation over the folds", *notes])
 
 
-def _shade(ax: Axes, region: str, start: float, end: float, whole: float) -> None:
-    if not region:
-        return
-    ax.axvspan(start, end, color=_SHADES[region], lw=0, zorder=0)
-    if end - start > 0.05 * whole:
-        turn = 0 if end - start > 0.2 * whole else 90
-        where = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
-        ax.text((start + end) / 2, 0.98, region, fontsize="small", rotation=turn, **where)  # type: ignore[arg-type]
+def _shade(ax: Axes, region: str, ends: tuple[float, float], whole: float, is_high: bool) -> None:
+    """Name a region at its top or, if it is narrow, upright and clear of the validation curve."""
+    ax.axvspan(*ends, color=_SHADES[region], lw=0, zorder=0)
+    if (share := (ends[1] - ends[0]) / whole) > 0.04:
+        y, turn = (0.95, 0) if share > 0.2 else (0.25 if is_high else 0.62, 90)
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small"}
+        ax.text(
+            sum(ends) / 2, y, region, rotation=turn, transform=ax.get_xaxis_transform(), **style
+        )

@@ -29,12 +29,17 @@ from foldwise.reporting.figures.lettering import CellText, breadth, label
 from foldwise.reporting.figures.ticks import find_parameter, set_xticks
 from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import DROPPED, FAILED, PLATEAU, WINNER, score_range
+from foldwise.reporting.standing import DROPPED, FAILED, NOT_RUN, PLATEAU, WINNER, score_range
 
 # The colours span at least this many widths of the winner's interval, so noise takes few of them.
 COLOUR_REACH = 3
 MAX_BRANCHES = 8
-_KEY = {WINNER: "★ winner", PLATEAU: "● plateau", DROPPED: "( ) dropped early"}
+_KEY = {
+    WINNER: "★ winner",
+    PLATEAU: "● plateau",
+    DROPPED: "( ) dropped early",
+    NOT_RUN: "blank: not tried",
+}
 
 
 def heatmap(
@@ -54,7 +59,7 @@ def heatmap(
         Several share one colour scale. Of each, the best eight branches are drawn.
     x, y : str, optional
         By default, the two parameters that matter most. A cell shows the best score over the
-        others. Sampled values are binned.
+        others, and the winner's cell the winner's. Sampled values are binned.
     vmin, vmax : float, optional
         The ends of the colour scale, which by default is too wide for noise to show.
     ax : Axes or sequence of Axes, optional
@@ -97,6 +102,7 @@ def draw_cells(
         ax=axes,
         extend="min" if clipped else "neither",
         pad=0.02,
+        panchor=False,
         aspect=6 * max(heights) * ((len(axes) + 1) // 2),
     )
     bar.set_label(label(metric, 30), fontsize="small")
@@ -158,7 +164,7 @@ def _draw(ax: Axes, cells: Cells, norm: Normalize) -> QuadMesh:
             text = f"({number(score)})" if status == DROPPED else number(score)
             ax.add_artist(CellText(column, row, text, INK if norm(score) > 0.5 else "white"))
     _mark(ax, cells)
-    set_xticks(ax, range(n_columns), cells.columns.labels, room=46)
+    set_xticks(ax, range(n_columns), cells.columns.labels, max(map(breadth, cells.rows.labels)))
     ax.set_yticks(range(n_rows), cells.rows.labels, fontsize="small")
     ax.set(xlabel=cells.columns.title, ylabel=cells.rows.title, frame_on=False)
     ax.set_title(cells.title, loc="left", fontsize="medium")
@@ -170,9 +176,9 @@ def _draw(ax: Axes, cells: Cells, norm: Normalize) -> QuadMesh:
 
 
 def _mark(ax: Axes, cells: Cells) -> None:
-    inset = offset_copy(ax.transData, ax.get_figure(root=True), x=4.5, y=-4, units="points")
+    inset = offset_copy(ax.transData, ax.get_figure(root=True), x=5.5, y=-5.5, units="points")
     style: dict[str, Any] = {"ls": "", "color": INK, "mec": "white", "mew": 0.3, "transform": inset}
-    for status, marker, size in ((PLATEAU, "o", 3.5), (WINNER, "*", 9)):
+    for status, marker, size in ((PLATEAU, "o", 3.5), (WINNER, "*", 10)):
         rows, columns = np.nonzero(cells.status == status)
         ax.plot(
             columns - 0.5, rows + 0.5, marker=marker, ms=size, scalex=False, scaley=False, **style

@@ -185,14 +185,14 @@ def _names(record: Record, shown: list[int]) -> list[str]:
 
 
 def _draw(rows: Sequence[Row], place: Place, title: str) -> Axes:
-    ax = panel(place, 0.9 + 0.36 * len(rows))
+    ax = panel(place, 0.95 + 0.38 * len(rows))
     text: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "fontsize": "small"}
     text |= {"va": "bottom", "in_layout": False}
     for y, row in enumerate(rows):
         ax.axhline(y, color="#e6e9ec", lw=0.6, zorder=0)
         ax.plot(row.interval, [y, y], color=row.style["color"], lw=1.6)
         ax.plot(row.value, y, **row.style)
-        ax.text(0, y - 0.2, label(row.name, 72 - len(row.figures)), **text)
+        ax.text(0, y - 0.2, label(row.name, 66 - len(row.figures)), **text)
         ax.text(1, y - 0.2, row.figures, ha="right", **text)
     ax.set(ylim=(len(rows) - 0.6, -0.75), yticks=[], xlabel=label(title, 50))
     ax.spines["left"].set_visible(False)

@@ -42,8 +42,11 @@ def _compact(value: float) -> str:
 def distinct_labels(values: Sequence[Any], width: int = 24) -> list[str]:
     """Label values, with more digits or with a number where they would otherwise look alike."""
     labels = [label(value, width) for value in values]
-    if len(set(labels)) < len(labels):
-        labels = [label(f"{v:.8g}" if isinstance(v, float) else v, width) for v in values]
+    for digits in (4, 6, 10):
+        if len(set(labels)) < len(labels):
+            labels = [
+                label(f"{v:.{digits}g}" if isinstance(v, float) else v, width) for v in values
+            ]
     if len(set(labels)) < len(labels):
         labels = [f"{text} ({i})" for i, text in enumerate(labels, 1)]
     return labels

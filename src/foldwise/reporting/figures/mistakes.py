@@ -25,7 +25,7 @@ from foldwise.reporting.figures.canvas import (
     panels,
     plain_ticks,
 )
-from foldwise.reporting.figures.lettering import CellText, distinct_labels
+from foldwise.reporting.figures.lettering import CellText, breadth, distinct_labels
 from foldwise.reporting.figures.ticks import set_xticks
 from foldwise.reporting.sources import record_of
 
@@ -62,7 +62,7 @@ def confusion(study: Any, *, ax: Place = None) -> Figure:
         if count := counts[row, column]:
             text = f"{count:,}" + f" ({share:.0%})" * (len(names) <= 4)
             ax.add_artist(CellText(column, row, text, "white" if share > 0.55 else INK))
-    set_xticks(ax, range(len(names)), names, room=46)
+    set_xticks(ax, range(len(names)), names, max(map(breadth, names)))
     ax.set_yticks(range(len(names)), names, fontsize="small")
     ax.set(xlabel="predicted", ylabel="actual", ylim=(edges[-1], edges[0]), frame_on=False)
     ax.tick_params(length=0)

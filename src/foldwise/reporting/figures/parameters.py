@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from foldwise.analysis.parameters import Axis, family_of_winner
@@ -18,7 +17,6 @@ from foldwise.reporting.figures.canvas import (
     GREY,
     INK,
     ORANGE,
-    SCORE_COLOURS,
     STAR,
     WIDTH,
     Place,
@@ -31,12 +29,18 @@ from foldwise.reporting.figures.canvas import (
     score_axis,
     score_label,
 )
-from foldwise.reporting.figures.heatmap import COLOUR_REACH
-from foldwise.reporting.figures.lettering import label
-from foldwise.reporting.figures.ticks import axis_of, axis_title, find_parameter, ruler, set_xticks
+from foldwise.reporting.figures.lettering import breadth, label
+from foldwise.reporting.figures.ticks import (
+    axis_of,
+    axis_title,
+    find_parameter,
+    letters_across,
+    ruler,
+    set_xticks,
+)
 from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import comparable_scores, score_range
+from foldwise.reporting.standing import PLATEAU, WINNER, comparable_scores, score_range, statuses
 
 _MAX_LINES = 200
 _PLATE = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
@@ -57,11 +61,11 @@ def effects(search: Any, params: Sequence[str] | None = None, *, ax: Place = Non
     Figure
     """
     record = record_of(search)
-    names, tried, scores, winner = _chosen(record, params, most=4)
+    names, tried, scores, status = _chosen(record, params, most=4)
     axes = panels(ax, len(names), (WIDTH / 2, 2.3) if len(names) > 1 else (WIDTH, 2.8))
     limits = score_range(record, reach=1)
     for i, (each, name) in enumerate(zip(axes, names, strict=True)):
-        _effect(each, axis_of(name, tried), scores, winner, limits, room=50 // min(len(names), 2))
+        _effect(each, axis_of(name, tried), scores, status, limits)
         each.set_xlabel(axis_title(name, tried, 22))
         if i % 2:
             each.tick_params(labelleft=False)
@@ -91,30 +95,34 @@ def parallel(search: Any, params: Sequence[str] | None = None, *, ax: Place = No
     Figure
     """
     record = record_of(search)
-    names, tried, scores, winner = _chosen(record, params, most=5)
+    names, tried, scores, status = _chosen(record, params, most=5)
     ax, (low, high) = panel(ax, 3.6), score_range(record, reach=1)
     places = np.full((len(tried), len(names) + 1), -0.12)
     for i, name in enumerate(names):
         axis = axis_of(name, tried)
-        places[axis.members, i], ticks = ruler(axis, n_ticks=6, width=12)
+        places[axis.members, i], ticks = ruler(axis, n_ticks=6, width=14)
         _upright(ax, i, ticks | ({-0.12: "not set"} if len(axis.members) < len(tried) else {}))
     places[:, -1] = ((scores - low) / (high - low)).clip(0, 1)
     lowest = "≤" * bool(scores.min() < low) + number(low)
     _upright(ax, len(names), {0: lowest, 0.5: number((low + high) / 2), 1: number(high)})
 
     steps = np.arange(len(names) + 1)
-    shown = scores.argsort()[
-        np.linspace(0, len(scores) - 1, min(len(scores), _MAX_LINES), dtype=int)
-    ]
-    lines = LineCollection([np.c_[steps, row] for row in places[shown]], lw=0.9, alpha=0.7)
-    lines.set(
-        array=scores[shown], cmap=SCORE_COLOURS, norm=Normalize(*score_range(record, COLOUR_REACH))
-    )
-    ax.add_collection(lines)
-    if winner is not None:
-        key(ax, {"winner": ax.plot(steps, places[winner], color=ORANGE, lw=2.5)[0]})
+    n_shown = min(len(scores), _MAX_LINES)
+    shown = scores.argsort()[np.linspace(0, len(scores) - 1, n_shown, dtype=int)]
+    entries = {}
+    for name, chosen, colour, width, alpha in (
+        ("others", shown[status[shown] > PLATEAU], GREY, 0.6, 0.45),
+        ("plateau", shown[status[shown] == PLATEAU], BLUE, 1.1, 0.55),
+        ("winner", status == WINNER, ORANGE, 2.5, 1),
+    ):
+        if paths := [np.c_[steps, row] for row in places[chosen]]:
+            lines = LineCollection(paths, color=colour, lw=width, alpha=alpha)
+            entries[name] = ax.add_collection(lines)
+    key(ax, entries)
     titles = [*(axis_title(name, tried, 20) for name in names), label(record.verdict.metric, 20)]
-    set_xticks(ax, steps.tolist(), titles, room=70)
+    is_crowded = len(titles) * max(map(breadth, titles)) > letters_across(ax)
+    staggered = ["\n" * (is_crowded * i % 2) + title for i, title in enumerate(titles)]
+    ax.set_xticks(steps, staggered, fontsize="small")
     ax.set(xlim=(-0.45, len(names) + 0.35), ylim=(min(places.min(), 0) - 0.05, 1.05))
     ax.set(yticks=[], frame_on=False)
     ax.tick_params(length=0)
@@ -124,8 +132,8 @@ def parallel(search: Any, params: Sequence[str] | None = None, *, ax: Place = No
 
 def _chosen(
     record: Record, wanted: Sequence[str] | None, most: int
-) -> tuple[list[str], list[Params], Array, int | None]:
-    """Return the parameters to draw, their candidates and scores, and the winner's place."""
+) -> tuple[list[str], list[Params], Array, Array]:
+    """Return the parameters to draw, and their candidates' settings, scores and statuses."""
     evidence, scores = record.evidence, comparable_scores(record)
     scored = np.flatnonzero(np.isfinite(scores)).tolist()
     if wanted is None:
@@ -137,14 +145,13 @@ def _chosen(
         members = [i for i in scored if evidence.params[i].keys() & names]
     if not names:
         raise InputError("No parameter of the winner's model varies. Name some with params=.")
-    winner = members.index(evidence.winner) if evidence.winner in members else None
-    return names, [evidence.params[i] for i in members], scores[members], winner
+    return names, [evidence.params[i] for i in members], scores[members], statuses(record)[members]
 
 
 def _effect(
-    ax: Axes, axis: Axis, scores: Array, winner: int | None, limits: tuple[float, float], room: int
+    ax: Axes, axis: Axis, scores: Array, status: Array, limits: tuple[float, float]
 ) -> None:
-    places, ticks = ruler(axis, n_ticks=room // 5, width=14)
+    places, ticks = ruler(axis, n_ticks=max(2, letters_across(ax) // 5), width=14)
     shown = score_axis(ax, limits, scores)[axis.members]
     centres = np.bincount(axis.levels, places) / np.bincount(axis.levels)
     means = score_axis(ax, limits, axis.averages(scores))
@@ -152,8 +159,9 @@ def _effect(
     ax.plot(centres[:n_numeric], means[:n_numeric], color=BLUE, zorder=3)
     dots(ax, places, shown)
     ax.plot(centres, means, "D", color=BLUE, ms=4.5, zorder=3)
-    ax.plot(places[axis.members == winner], shown[axis.members == winner], ls="", zorder=4, **STAR)
-    set_xticks(ax, list(ticks), list(ticks.values()), room)
+    won = status[axis.members] == WINNER
+    ax.plot(places[won], shown[won], ls="", zorder=4, **STAR)
+    set_xticks(ax, list(ticks), list(ticks.values()))
     margin = max(0.1, 0.6 / len(ticks)) if axis.others else 0.08
     ax.set_xlim(-margin, 1 + margin)
 

@@ -16,6 +16,7 @@ from foldwise.reporting.standing import short_names
 from foldwise.table.names import listing, suggestion
 
 MAX_LEVELS = 16
+_RANGE = "\N{EN DASH}"
 
 
 def find_parameter(wanted: str, params: Sequence[Params]) -> str:
@@ -47,9 +48,12 @@ def level_labels(axis: Axis, width: int = 22) -> list[str]:
     n_numeric = axis.levels.max() + 1 - len(axis.others)
     bins = [axis.numbers[axis.levels == level] for level in range(n_numeric)]
     ends = sorted({float(end) for values in bins for end in (values.min(), values.max())})
-    text = dict(zip(ends, distinct_labels(ends), strict=True))
+    rough = [float(f"{end:.2g}") for end in ends]
+    is_enough = is_binned(axis) and not axis.integer and len(set(rough)) == len(ends)
+    text = dict(zip(ends, distinct_labels(rough if is_enough else ends), strict=True))
+    joint = " to " if ends and ends[0] < 0 else _RANGE
     ranges = (dict.fromkeys([text[values.min()], text[values.max()]]) for values in bins)
-    return [*(" to ".join(each) for each in ranges), *distinct_labels(axis.others, width)]
+    return [*(joint.join(each) for each in ranges), *distinct_labels(axis.others, width)]
 
 
 def is_binned(axis: Axis) -> bool:
@@ -87,13 +91,21 @@ def ruler(axis: Axis, n_ticks: int, width: int) -> Ruler:
     return Ruler(places, dict(zip(where, distinct_labels(values, width), strict=True)))
 
 
-def set_xticks(ax: Axes, places: Sequence[float], labels: Sequence[str], room: int) -> None:
-    """Label the horizontal axis, on a slant if `room` letters would not hold the labels."""
-    if len(labels) * (1 + max(map(breadth, labels), default=0)) <= room:
+def set_xticks(ax: Axes, places: Sequence[float], labels: Sequence[str], taken: int = 0) -> None:
+    """Label the horizontal axis, on a slant if need be. A margin has `taken` so many letters."""
+    labels = [text.replace(_RANGE, _RANGE + "\n") for text in labels]
+    widest = max(breadth(line) for text in labels for line in text.split("\n"))
+    if len(labels) * (widest + 0.5) <= letters_across(ax) - taken:
         ax.set_xticks(places, labels, fontsize="small")
     else:
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        labels = [text.replace("\n", "") for text in labels]
         ax.set_xticks(places, labels, fontsize="small", **slant)
+
+
+def letters_across(ax: Axes) -> int:
+    """Return about how many small letters fit along the axes."""
+    return int(14 * ax.bbox.width / ax.figure.dpi)
 
 
 def axis_title(name: str, params: Sequence[Params], width: int = 30) -> str:
