@@ -134,12 +134,13 @@ def row_noise(held_out: HeldOut, folds: list[Fold], ordered: bool, means: Array)
     pooled = np.concatenate(scores)
     trusted = np.isfinite(pooled) & ((sampled > _NEARLY_ALL) | np.isnan(means))
     scale = sqrt(sampled * len(starts) / max(len(starts) - 1, 1))
+    inflation = _DEPENDENCE if len(used) > 1 else 1.0
     return Noise(
         np.where(trusted, pooled, means),
         np.nan_to_num(np.concatenate(effects), posinf=0, neginf=0) * scale,
         unit,
-        _DEPENDENCE if len(used) > 1 else 1.0,
-        _trials(held_out) / sampled,
+        inflation,
+        _trials(held_out) / sampled / inflation,
     )
 
 
@@ -160,14 +161,11 @@ def _units(held_out: HeldOut, folds: list[Fold], ordered: bool) -> tuple[str, Ar
 
 
 def _trials(held_out: HeldOut) -> float:
-    """Count the units behind a share: all for accuracy, else as many as the classes allow."""
+    """Count the units behind a share: all for accuracy, fewer where a rare class decides."""
     metric, units = held_out.metric, held_out.units
-    if isinstance(metric, MeanLoss | R2):
+    average = metric.average if isinstance(metric, Confusion) else "macro"
+    if isinstance(metric, MeanLoss | R2) or average in ("micro", "weighted"):
         return len(np.unique(units))
-    counts = np.array(
-        [len(np.unique(units[held_out.target == k])) for k in range(metric.n_classes)]
-    )
-    if isinstance(metric, Confusion) and metric.average in ("micro", "weighted"):
-        return len(np.unique(units))
-    counts = counts[counts > 0]
+    labels = [metric.positive] if average == "binary" else np.unique(held_out.target)
+    counts = np.array([max(1, len(np.unique(units[held_out.target == k]))) for k in labels])
     return min(len(np.unique(units)), float(len(counts) ** 2 / (1 / counts).sum()))

@@ -123,7 +123,10 @@ def _sampling_variance(evidence: Evidence) -> float | None:
         / len(folds[held_out.fold[f.start]].test)
         for f in fold_slices(held_out)
     ]
-    return float(np.mean(variances)) if np.mean(variances) > 1e-20 else None
+    # A fold with no mistakes shows no variance, yet one more row could have gone wrong.
+    one_row = np.mean([1 / len(fold.test) for fold in folds]) if held_out.metric.n_classes else 0
+    variance = max(np.mean(variances), one_row**2)
+    return float(variance) if variance > 1e-20 else None
 
 
 def failed_fits(evidence: Evidence) -> Finding | None:

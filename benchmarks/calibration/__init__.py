@@ -1,0 +1,1 @@
+"""Measure the verdict against the winner's score on fresh data."""
