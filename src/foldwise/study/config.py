@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from scipy import stats
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -150,7 +151,16 @@ def _imported(name: Any, at: str) -> Any:
         names = dir(import_module(module))
     if last not in names:
         raise _KeyError(f"{at}: {module} has no {last!r}.{suggestion(last, names)}")
+    _carry_if_local(module)
     return import_name(name)
+
+
+def _carry_if_local(name: str) -> None:
+    """Have pickles hold the code of a lone module, which will not be importable elsewhere."""
+    module = sys.modules[name]
+    folder = str(Path(getattr(module, "__file__", None) or "").parent)
+    if "." not in name and folder in sys.path and not folder.startswith(sys.prefix):
+        cloudpickle.register_pickle_by_value(module)
 
 
 def _flat(table: Any, at: str) -> Params:

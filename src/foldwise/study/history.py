@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,17 +15,6 @@ from foldwise.analysis.verdict import Verdict, judge
 from foldwise.analysis.wording import number
 from foldwise.engine.problem import Fold
 from foldwise.study.folder import Fields, Ledger
-
-_BY_CANDIDATE = (
-    "scores",
-    "train_scores",
-    "done",
-    "failed",
-    "fit_time",
-    "finished",
-    "searches",
-    "on_folds",
-)
 
 
 @dataclass(frozen=True)
@@ -59,7 +48,10 @@ class History:
 
     @cached_property
     def _judged(self) -> Verdict:
-        return judge(self.evidence)
+        verdict = judge(self.evidence)
+        if not self.searches[self.winning_key].get("catalogue"):
+            return verdict
+        return replace(verdict, findings=list(map(_for_catalogue, verdict.findings)))
 
     @property
     def evidence(self) -> Evidence:
@@ -103,6 +95,16 @@ class History:
         )
 
 
+def _for_catalogue(finding: Finding) -> Finding:
+    """Reword advice on a grid for someone who did not write one."""
+    if finding.code == "plateau":
+        return replace(finding, message=finding.message.partition("; refit=")[0].rstrip(".") + ".")
+    if finding.code in ("grid-edge", "flat-grid", "inert-parameter"):
+        message = f"{finding.message} --budget tunes further, and --config takes a grid."
+        return replace(finding, severity="note", message=message)
+    return finding
+
+
 def _without_repeats(evidence: Evidence) -> tuple[Evidence, Any]:
     """Drop the candidates that another search also scored. Also return each one's new position."""
     twin, done, scores = np.arange(len(evidence.params)), evidence.done, evidence.scores
@@ -116,7 +118,9 @@ def _without_repeats(evidence: Evidence) -> tuple[Evidence, Any]:
     kept, places = np.unique(twin, return_inverse=True)
     if len(kept) == len(twin):
         return evidence, places
-    changes: Fields = {name: getattr(evidence, name)[kept] for name in _BY_CANDIDATE}
+    items = {each.name: getattr(evidence, each.name) for each in fields(evidence)}
+    del items["defaults"]  # the one array that is not by candidate
+    changes: Fields = {k: v[kept] for k, v in items.items() if isinstance(v, np.ndarray)}
     for name in ("params", "causes", "families"):
         changes[name] = [getattr(evidence, name)[i] for i in kept]
     if held_out := evidence.held_out:

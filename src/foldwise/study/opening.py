@@ -181,6 +181,8 @@ def test_gap(
     gap = score - verdict.estimate
     above = int(gap > 0)
     reach = np.hypot(interval[1 - above] - score, verdict.interval[above] - verdict.estimate)
+    if scheme == "time":  # the sealed rows are one period, and periods differ as the folds do
+        reach = np.hypot(reach, 2 * verdict.std)
     if not abs(gap) > max(1.3 * reach, 0.005 * abs(verdict.estimate)):  # 99%, and enough to matter
         return None
     checks = {

@@ -24,6 +24,7 @@ from foldwise.study.rows import Rows, takes_arrays
 
 Style = Literal["dense", "terms", "splines"]
 
+_BOOLEANS = {"false", "true"}
 _LEVELS = 30
 _TOPICS = 50
 # Splitting words into letter groups takes about a second for each million characters.
@@ -47,7 +48,9 @@ def preparation(rows: Rows, style: Style = "dense") -> Any:
     """
     design = rows.design
     categories = {c.name: c.levels for c in design.schema.columns if c.kind == "category"}
-    flags = [name for name, levels in categories.items() if set(levels) == {"False", "True"}]
+    flags = [
+        name for name, levels in categories.items() if set(map(str.lower, levels)) <= _BOOLEANS
+    ]
     many = [name for name, levels in categories.items() if len(levels) > _LEVELS]
     # pandas reads such a column as Booleans, and the saved model should take that too.
     spelt = FunctionTransformer(np.asarray, kw_args={"dtype": "str"})
@@ -55,7 +58,7 @@ def preparation(rows: Rows, style: Style = "dense") -> Any:
         ("numbers", _numbers(), names_of(rows, "number")),
         ("splines", _splines(), curved(rows) if style == "splines" else []),
         ("categories", _one_hot(), [name for name in categories if name not in flags]),
-        ("flags", make_pipeline(spelt, _one_hot()), flags),
+        ("flags", make_pipeline(spelt, FunctionTransformer(np.strings.lower), _one_hot()), flags),
         ("many", _mean_target(rows), many),
     ]
     branches += [(f"date_{i}", _dates(), [name]) for i, name in enumerate(names_of(rows, "date"))]
@@ -125,9 +128,10 @@ def _mean_target(rows: Rows) -> Any:
 
 
 def _dates() -> Any:
-    from skrub import ApplyToCols, DatetimeEncoder  # a second to import
+    from skrub import ApplyToCols, DatetimeEncoder, ToDatetime  # a second to import
 
-    return make_pipeline(ApplyToCols(DatetimeEncoder(add_weekday=True)), _numbers())
+    steps = ToDatetime(), DatetimeEncoder(add_weekday=True)
+    return make_pipeline(*map(ApplyToCols, steps), _numbers())
 
 
 def _words(**settings: Any) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
@@ -17,6 +18,7 @@ from foldwise.engine.names import configure
 from foldwise.engine.problem import Array, Params
 from foldwise.errors import InputError
 from foldwise.search.base import _last_error as last_error
+from foldwise.search.nested import nested_cv
 from foldwise.search.reading import evidence_of
 from foldwise.study import recipe
 from foldwise.study.catalogue import Catalogue
@@ -71,6 +73,8 @@ class Request(ABC):
         _sklearn.fix_routing(
             search, weighting(search.estimator, rows), scored, {"groups": rows.groups}
         )
+        # The study refits the winner itself, but a budget must set the time for that aside.
+        search.refit, search._refit = search.refit or True, lambda *_: None
         try:
             search.fit(rows.X, self.target)
         except KeyboardInterrupt as interrupt:
@@ -104,6 +108,23 @@ class Request(ABC):
         )
         return evidence, entry | self.remarks(search, winner)
 
+    def nest(self, options: Params) -> Fields:
+        """Repeat the search within each fold's training rows, and return the ledger's entry."""
+        rows, design, search = self.rows, self.rows.design, self.search(options)
+        count, outer = min(5, design.n_folds), search.cv
+        shuffled = StratifiedKFold if design.classes else KFold
+        search.cv = (
+            count
+            if design.scheme == "time"
+            else shuffled(count, shuffle=True, random_state=design.seed)
+        )
+        weights = next(iter(weighting(search.estimator, rows).values()), None)
+        result = nested_cv(
+            search, rows.X, self.target, cv=outer, groups=rows.groups, sample_weight=weights
+        )
+        scores = {"estimate": result.estimate, "std": result.std, "interval": result.interval}
+        return {"search": self.description, **scores}
+
     def _farewell(self, search: Any) -> str:
         best = ""
         if hasattr(search, "_evaluations") and (leader := search._evaluations[-1].leader()):
@@ -120,14 +141,14 @@ class CatalogueRequest(Request):
     """A search of the built-in families."""
 
     families: list[str]
-    timed: bool
+    budget: float | None
 
     @classmethod
     def of(cls, rows: Rows, families: list[str], budget: float | None) -> "CatalogueRequest":
         """Return the request for some families, within a budget or not."""
         flags = f"--models {','.join(families)}" + (f" --budget {budget:g}" if budget else "")
         description = ", ".join(families) + (f" for {budget:g} s" if budget else "")
-        return cls(rows, flags, description, flags, families, budget is not None)
+        return cls(rows, flags, description, flags, families, budget)
 
     @property
     def target(self) -> Array:
@@ -135,16 +156,12 @@ class CatalogueRequest(Request):
         return self.rows.codes
 
     def search(self, options: Params) -> Any:
-        design, budget = self.rows.design, options.get("time_budget")
-        models = Catalogue(self.rows, self.timed).models(self.families)
+        design, budget = self.rows.design, self.budget
+        models = Catalogue(self.rows, budget is not None).models(self.families)
         positive = (
             None if design.positive is None else (design.classes or []).index(design.positive)
         )
-        most = (
-            _MOST_ROWS
-            if budget is None
-            else max(_FEWEST_ROWS, round(budget, -1) * _ROWS_PER_SECOND)
-        )
+        most = _MOST_ROWS if budget is None else max(_FEWEST_ROWS, budget * _ROWS_PER_SECOND)
         return CatalogueSearch(
             Pipeline([("prepare", models[0].prepare), ("model", models[0].estimator)]),
             models,
@@ -178,6 +195,10 @@ class CatalogueRequest(Request):
     def run(self, options: Params) -> tuple[Evidence, Fields]:
         with quiet_libraries():
             return super().run(options)
+
+    def nest(self, options: Params) -> Fields:
+        with quiet_libraries():
+            return super().nest(options)
 
 
 def weighting(estimator: Any, rows: Rows) -> Params:

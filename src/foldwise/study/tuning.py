@@ -39,6 +39,8 @@ class CatalogueSearch(Search):
         cv: Any = None,
         random_state: int = 0,
         n_jobs: int | None = None,
+        refit: bool = True,
+        share: bool = True,
         time_budget: float | None = None,
         store: Any = None,
         fit_timeout: float | None = None,
@@ -46,15 +48,10 @@ class CatalogueSearch(Search):
         progress: Any = "auto",
     ) -> None:
         self._keep_options(locals())
-        self.refit, self.race, self.share, self.return_train_score = True, True, True, False
-        self.verbose, self.error_score = 0, np.nan
+        self.race, self.return_train_score, self.verbose, self.error_score = True, False, 0, np.nan
 
     def _revisits_folds(self) -> bool:
         return True
-
-    def _refit(self, model: Any, problem: Any) -> None:
-        """Leave the refit to the study. The time budget still sets its time aside."""
-        self.best_estimator_ = model
 
     def _run_search(self, evaluate_candidates: Any) -> None:
         field = _Field(evaluate_candidates)
