@@ -63,6 +63,8 @@ CASES = [
     (ensemble.ExtraTreesClassifier(**SEEDED, criterion="entropy"), FOREST, CLASSES),
     (ensemble.ExtraTreesRegressor(**SEEDED, min_impurity_decrease=0.01), FOREST, VALUE),
     (ensemble.RandomForestClassifier(**SEEDED, max_leaf_nodes=4), ROUNDS, CLASSES),
+    (ensemble.BaggingClassifier(**SEEDED, max_features=0.5), ROUNDS, CLASSES),
+    (ensemble.BaggingRegressor(**SEEDED), ROUNDS, VALUES),
     (ensemble.AdaBoostClassifier(**SEEDED), ROUNDS, CLASSES),
     (ensemble.AdaBoostRegressor(**SEEDED), ROUNDS, VALUE),
     (ensemble.GradientBoostingClassifier(**SEEDED, subsample=0.7), ROUNDS, CLASSES),
@@ -169,6 +171,8 @@ def test_vectorisers_match_plain_fits(estimator):
         (ensemble.RandomForestClassifier(**SEEDED), FOREST, "multiclass"),
         (neighbors.KNeighborsRegressor(), NEAR, "regression"),
         (linear_model.LogisticRegression(), {"C": [0.1, 10]}, "multiclass"),
+        (svm.SVC(), [KERNELS | {"C": [1, 30]}, {"gamma": ["scale", 99]}], "multiclass"),
+        (svm.SVR(), [KERNELS | {"C": [1, 30]}, {"gamma": ["scale", 99]}], "regression"),
         (KernelRidge(kernel="rbf"), {"alpha": [0.1, 1]}, "regression"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier
@@ -30,6 +31,7 @@ DISTORTIONS = {
     "collinear": lambda X: np.c_[X, X[:, :2] + 1e-6 * X[:, 2:4]],
     "dependent": lambda X: np.c_[X, X[:, 0] + X[:, 1], np.ones(len(X))],
     "coarse": np.round,
+    "sparse": lambda X: scipy.sparse.csr_array(np.round(X)),
     "repeated": lambda X: X[np.arange(len(X)) % 17],
     "wide-coarse": lambda X: np.tile(np.sign(X), 3),
     "wide-far": lambda X: np.tile(X, 3) + 1e6,
@@ -60,6 +62,9 @@ MODELS = {
 def test_scores_survive_awkward_data(name, distortion):
     model, grid, task, arguments = MODELS[name]
     X, y = table(task)
+    if (name, distortion) == ("pca-tree", "sparse"):
+        model = model[1:]
+        grid = {"pca__n_components": [1, 4], "pca__random_state": [0]}
     same_search(model, grid, DISTORTIONS[distortion](X), y, **arguments)
 
 
@@ -96,6 +101,13 @@ def test_svr_on_many_rows_takes_libsvms_own_steps():
         ),
         "the kernel",
     )
+
+
+def test_sparse_text_takes_libsvms_own_steps():
+    pipe = make_pipeline(TfidfVectorizer(ngram_range=(1, 3)), SVC())
+    grid = {"svc__C": [1, 30], "svc__kernel": ["linear", "rbf", "poly"]}
+    search = same_search(pipe, grid, *documents(1000), cv=2, **RANKED)
+    assert search.sharing_.fitted == 6
 
 
 def test_an_easy_problem_is_not_worth_a_kernel_matrix():

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise import _sklearn
 from foldwise._identity import SCALARS
 from foldwise.engine.problem import Array, Fold, Problem
-from foldwise.engine.scoring import take
+from foldwise.engine.rows import take
 from foldwise.engine.steps import Step
 from foldwise.shortcuts import MEMORY_LIMIT
 from foldwise.shortcuts._inputs import copy_rows

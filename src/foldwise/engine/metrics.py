@@ -290,14 +290,14 @@ def regression_metric(function: Any, kwargs: dict[str, Any], sign: int) -> Metri
     if function not in _OF_VALUES or kwargs:
         return None
     kind, settings = _OF_VALUES[function]
-    return kind(_name(function, sign), "value", sign, **settings)
+    return kind(scorer_name(function, sign), "value", sign, **settings)
 
 
 def classification_metric(
     function: Any, kwargs: dict[str, Any], sign: int, classes: list[Any]
 ) -> Metric | None:
     """Return the fast form of a scikit-learn classification metric, if it has one."""
-    k, name = len(classes), _name(function, sign)
+    k, name = len(classes), scorer_name(function, sign)
     label = kwargs.get("pos_label", 1)
     positive = classes.index(label) if k == 2 and label in classes else None
     if function in _RATIOS and kwargs.keys() <= {"pos_label", "average"}:
@@ -330,7 +330,7 @@ def classification_metric(
     return None
 
 
-def _name(function: Any, sign: int) -> str:
+def scorer_name(function: Any, sign: int) -> str:
     """Return the name under which scikit-learn lists the scorer."""
     name = getattr(function, "__name__", "").removesuffix("_score").replace("_score_loss", "_score")
     return name if sign > 0 else f"neg_{name}"

@@ -63,7 +63,7 @@ class Fold:
 def as_folds(splits: Iterable[tuple[Any, Any]], n_rows: int) -> list[Fold]:
     """Turn pairs of row indices or masks into folds."""
 
-    def indices(rows: Any) -> Array:
+    def indices(rows: Any) -> Any:
         array = np.asarray(rows)
         if array.dtype == bool:
             return np.arange(n_rows)[array]

@@ -6,18 +6,18 @@ Otherwise scikit-learn's scorer reads them from a stand-in for the model.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
 from foldwise import _sklearn
 from foldwise.engine.metrics import Metric, classification_metric, regression_metric
-from foldwise.engine.problem import Array, Params, Problem
+from foldwise.engine.problem import Array, Problem
+from foldwise.engine.rows import Rows, Target
+from foldwise.engine.stand_ins import answering, default_metric
 from foldwise.shortcuts import Predicted
 
 Scores = float | dict[str, float]
@@ -34,44 +34,6 @@ class Reading(NamedTuple):
 
     methods: tuple[str, ...]
     metrics: tuple[Metric | None, ...]
-
-
-class Target:
-    """The target in the form that `metrics` takes."""
-
-    def __init__(self, y: Any) -> None:
-        array = np.asarray(y) if y is not None and not hasattr(y, "toarray") else np.empty((0, 0))
-        self.array = array if array.ndim == 1 else None
-
-    @cached_property
-    def values(self) -> Array | None:
-        """The target as floats, if it is one column of finite numbers."""
-        y = self.array
-        if y is None or y.dtype.kind not in "iuf" or not np.isfinite(y).all():
-            return None
-        return y.astype(float, copy=False)
-
-    @cached_property
-    def labels(self) -> tuple[Array, Array] | None:
-        """The sorted classes and each row's position in them, if it is one column of labels."""
-        y = self.array
-        if y is None or y.dtype.kind not in "iufbUO":
-            return None
-        if y.dtype.kind == "O":
-            names = set(y.tolist())
-            if not all(isinstance(name, str) for name in names):
-                return None
-            place = {name: i for i, name in enumerate(sorted(names))}
-            return np.array(list(place), dtype=object), np.array([place[name] for name in y])
-        if y.dtype.kind == "f" and (self.values is None or (y != np.floor(y)).any()):
-            return None
-        return np.unique(y, return_inverse=True)
-
-    def read_by(self, metric: Metric) -> Array:
-        """Return the target as one metric takes it."""
-        y = self.values if metric.reads == "value" else self.labels and self.labels[1]
-        assert isinstance(y, np.ndarray)
-        return y
 
 
 class Scoring:
@@ -112,7 +74,7 @@ class Scoring:
     def _parts(self, scorer: Any, model: Any) -> Any:
         if not _sklearn.is_default_scorer(scorer):
             return _sklearn.scorer_parts(scorer)
-        function = _default_metric(model)
+        function = default_metric(model)
         if function and self.problem.score_params and _sklearn.routing_enabled():
             # Routed metadata may be meant for something other than the metric's weights.
             requests = getattr(get_routing_for_object(model), "score", None)
@@ -180,7 +142,7 @@ class Scoring:
         return P[:, :, metric.positive].copy() if len(classes) == 2 else P
 
     def score_predictions(
-        self, model: Any, answers: Sequence[Predicted], query: int, rows: "Rows"
+        self, model: Any, answers: Sequence[Predicted], query: int, rows: Rows
     ) -> tuple[list[Scores], Array | None]:
         """Score answers of one fit on one query. Also return the predictions to keep."""
         reading = self.reading(model)
@@ -193,12 +155,12 @@ class Scoring:
                 table[i] = self._fast(name, metric, P, rows)
         sound = np.isfinite(table).all(axis=0).tolist()
         scores = [
-            fast if ok else self.score_model(_stand_in(model, answer, query), None, rows)
+            fast if ok else self.score_model(answering(model, answer, query), None, rows)
             for answer, fast, ok in zip(answers, self.as_scores(table), sound, strict=True)
         ]
         return scores, kept
 
-    def _fast(self, name: str, metric: Metric, P: Array, rows: "Rows") -> Any:
+    def _fast(self, name: str, metric: Metric, P: Array, rows: Rows) -> Any:
         y = self.target.read_by(metric)[rows.target_rows]
         if self.weighted is None or P.shape[1] != len(y) or not len(y):
             return np.nan
@@ -220,7 +182,7 @@ class Scoring:
             return [dict(zip(self.scorers, column, strict=True)) for column in table.T.tolist()]
         return table[0].tolist()  # type: ignore[no-any-return]
 
-    def score_model(self, model: Any, X: Any, rows: "Rows") -> Scores:
+    def score_model(self, model: Any, X: Any, rows: Rows) -> Scores:
         """Let scikit-learn score a fitted model."""
         problem = self.problem
         scores = _sklearn.apply_scorer(
@@ -229,70 +191,5 @@ class Scoring:
         return scores  # type: ignore[no-any-return]
 
 
-class Rows:
-    """The target and the scorer's metadata for some rows, sliced when first needed."""
-
-    def __init__(self, problem: Problem, rows: Array, relabel: Array | None) -> None:
-        self._problem, self._rows = problem, rows
-        self.target_rows = rows if relabel is None else relabel[rows]
-
-    @cached_property
-    def y(self) -> Any:
-        """The target, in its own container."""
-        return None if self._problem.y is None else take(self._problem.y, self.target_rows)
-
-    @cached_property
-    def params(self) -> Params:
-        """The keyword arguments of the scorer."""
-        return _sklearn.take_params(self._problem.X, self._problem.score_params, self._rows)  # type: ignore[no-any-return]
-
-
-def take(container: Any, rows: Array) -> Any:
-    """Select rows, keeping the container."""
-    if type(container) is np.ndarray:
-        return container.take(rows, axis=0) if container.flags.c_contiguous else container[rows]
-    return _sklearn.take_rows(container, rows)
-
-
 def _are_probabilities(P: Array) -> bool:
     return bool(P.min() >= 0 and P.max() <= 1 and (P.ndim == 2 or abs(P.sum(2) - 1).max() < 1e-9))
-
-
-def _default_metric(model: Any) -> Any:
-    """Return the metric behind a model's ``score`` method, if it is one of the usual two."""
-    method = getattr(type(model), "score", None)
-    if method is RegressorMixin.score:
-        return r2_score
-    # This one overrides the method only to document it.
-    neighbors = getattr(method, "__module__", "") == "sklearn.neighbors._classification"
-    return accuracy_score if method is ClassifierMixin.score or neighbors else None
-
-
-class _StandIn:
-    """Answers a scorer with predictions made earlier."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-
-    def __sklearn_tags__(self) -> Any:
-        return get_tags(self._model)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        predictions = self.predict(X)  # type: ignore[attr-defined]
-        return _default_metric(self._model)(y, predictions, sample_weight=sample_weight)
-
-
-def _stand_in(model: Any, answer: Predicted, query: int) -> _StandIn:
-    stand_in = _StandIn(model)
-    if answer.classes is not None:
-        vars(stand_in)["classes_"] = answer.classes
-    for method, output in answer.outputs[query].items():
-        if method == "predict" and answer.coded:
-            output = answer.classes[output]
-
-        def respond(X: Any, output: Any = output) -> Any:
-            return output
-
-        respond.__name__ = method  # scikit-learn reads the name to choose a column
-        setattr(stand_in, method, respond)
-    return stand_in

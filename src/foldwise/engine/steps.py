@@ -1,30 +1,22 @@
-"""Read each candidate as a chain of steps, so that equal steps can be recognised.
+"""Read each candidate as a chain of steps, so that equal steps can be recognised."""
 
-A pipeline is taken apart only where running its steps one by one is exactly what its own
-``fit`` would do. Anything else, however composite, is a chain of one.
-"""
-
-import copy
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from foldwise import _sklearn
-from foldwise._identity import SCALARS, estimator_identity, identity, is_estimator, is_library_code
+from foldwise._identity import SCALARS, estimator_identity, identity, is_library_code
 from foldwise.engine.names import configure
+from foldwise.engine.pipelines import Disassembler, Part, Path, Route
 from foldwise.engine.problem import Params
 from foldwise.engine.scoring import Scoring
 from foldwise.engine.stopping import stops_early
 from foldwise.shortcuts import Decline, Shortcut, shortcuts_for
 from foldwise.shortcuts.inert import inert_params
-
-Path = tuple[str, ...]
-# For each of a step's methods: its keyword, and the problem's fit parameter that fills it.
-Route = dict[str, dict[str, str]]
 
 
 @dataclass(eq=False, slots=True)
@@ -75,133 +67,59 @@ class Chain(NamedTuple):
     inspected: bool
 
 
-class _Part(NamedTuple):
-    template: Any
-    params: Params
-    path: Path
-    route: Route
-    resamples: bool = False
-
-
-class _KeepWhole(Exception):
-    """The candidate's pipeline cannot be taken apart."""
-
-
 class Chains:
     """Makes the chains of one problem's candidates."""
 
     def __init__(self, scoring: Scoring, unshared: str | None) -> None:
         self.scoring, self.problem, self.unshared = scoring, scoring.problem, unshared
         self._route: Route = {"fit": {name: name for name in self.problem.fit_params}}
+        self._disassembler = Disassembler(self.problem.fit_params)
         self._steps: dict[Hashable, Step] = {}
         self._groups: dict[Hashable, int] = {}
         # Caches by id. Each entry holds its objects, so that their ids stay theirs.
         self._templates: dict[int, tuple[Any, Any, Params]] = {}
-        self._routings: dict[Hashable, tuple[Any, Any]] = {}
-        self._made: dict[Hashable, tuple[Step, _Part]] = {}
-        self._readable: dict[Hashable, bool] = {}
+        self._made: dict[Hashable, tuple[Step, Part]] = {}
+        self._readable: dict[int, bool] = {}
+        self._pairwise: dict[int, bool] = {}
         self._accepted: dict[Hashable, bool] = {}
 
     def chain(self, params: Params) -> Chain:
         """Return a candidate's chain, or refuse a parameter that the estimator lacks."""
-        whole = _Part(self.problem.estimator, params, (), self._route)
-        if not self.unshared and _is_pipeline(whole.template):
-            try:
-                chain = self._link(params, self._take_apart(whole, "fit"))
-                if not chain.steps[-1].stops:
+        whole = Part(self.problem.estimator, params, (), self._route)
+        if not self.unshared:
+            with suppress(ValueError, TypeError, AttributeError):  # the whole explains it better
+                chain = self._link(params, self._disassembler.parts(whole))
+                if not (chain.steps[-1].stops and chain.paths[-1]):
                     return chain
-            except (_KeepWhole, ValueError, TypeError, KeyError, AttributeError):
-                pass  # as a whole, it fails or works in scikit-learn's own way
         return self._link(params, [whole])
 
-    def _link(self, params: Params, parts: list[_Part]) -> Chain:
+    def _link(self, params: Params, parts: list[Part]) -> Chain:
         last = self._step(parts[-1], final=True, readable=True)
         inspected = not self._is_readable(last)
         if inspected:
             last = self._step(parts[-1], final=True, readable=False)
         steps = (*(self._step(part, False, not inspected) for part in parts[:-1]), last)
-        # A pipeline's pairwise tag is that of its very first step.
-        first, pairwise = parts[0], False
-        if self._leads(first.path, params):
-            pairwise = self._is_pairwise(steps[0])
+        pairwise = parts[0].leads and self._is_pairwise(steps[0])
         return Chain(params, steps, tuple(part.path for part in parts), pairwise, inspected)
 
-    def _leads(self, path: Path, params: Params) -> bool:
-        pipeline = self.problem.estimator
-        for depth, name in enumerate(path, 1):
-            if pipeline.steps[0][0] != name:
-                return False
-            pipeline = params.get("__".join(path[:depth]), pipeline.steps[0][1])
-        return True
-
     def _is_pairwise(self, step: Step) -> bool:
-        key = ("pairwise", step.group if step.shortcut else step)
-        if key not in self._readable:
-            self._readable[key] = get_tags(step.estimator).input_tags.pairwise
-        return self._readable[key]
+        if step.fit_key not in self._pairwise:
+            self._pairwise[step.fit_key] = get_tags(step.estimator).input_tags.pairwise
+        return self._pairwise[step.fit_key]
 
     def _is_readable(self, step: Step) -> bool:
-        key = step.group if step.shortcut else step
-        if key not in self._readable:
-            self._readable[key] = self.scoring.reading(step.estimator) is not None
-        return self._readable[key]
+        if step.fit_key not in self._readable:
+            self._readable[step.fit_key] = self.scoring.reading(step.estimator) is not None
+        return self._readable[step.fit_key]
 
-    def _take_apart(self, whole: _Part, method: str) -> list[_Part]:
-        pipeline, params = whole.template, whole.params
-        steps = [(name, params.get(name, step)) for name, step in pipeline.steps]
-        own: dict[str, Params] = {name: {} for name, _ in steps}
-        for key, value in params.items():
-            name, nested, rest = key.partition("__")
-            own[name].update({rest: value} if nested else {})
-        routes = self._routes(whole, steps, method)
-        parts: list[_Part] = []
-        for name, step in steps:
-            final = method == "fit" and name == steps[-1][0]
-            if step is None or isinstance(step, str):
-                if final or own[name]:
-                    raise _KeepWhole
-                continue
-            resamples = type(pipeline) is not Pipeline and not hasattr(step, "transform")
-            part = _Part(step, own[name], (*whole.path, name), routes.get(name, {}), resamples)
-            if _is_pipeline(step) and (final or type(step) is Pipeline):
-                parts += self._take_apart(part, "fit" if final else "fit_transform")
-            elif _sklearn.callbacks(step) or self._may_reroute(part):
-                raise _KeepWhole
-            else:
-                parts.append(part)
-        return parts
-
-    def _routes(self, whole: _Part, steps: list[tuple[str, Any]], method: str) -> Any:
-        """Let the pipeline route the names of the fit parameters in place of their values."""
-        key = (whole.path, id(whole.template), *(id(step) for _, step in steps))
-        if key not in self._routings:
-            pipeline = copy.copy(whole.template)
-            pipeline.steps = steps
-            routes = _sklearn.route_to_steps(pipeline, method, whole.route.get(method, {}))
-            plain = {
-                name: {callee: dict(names) for callee, names in route.items() if names}
-                for name, route in routes.items()
-            }
-            self._routings[key] = (plain, (whole.template, steps))
-        return self._routings[key][0]
-
-    def _may_reroute(self, part: _Part) -> bool:
-        """Tell whether routed metadata may reach a step in a way that `_routes` cannot see."""
-        if not _sklearn.routing_enabled():
-            return False
-        swaps = any(
-            is_estimator(value) or isinstance(value, list) for value in part.params.values()
-        )
-        return bool(self.problem.fit_params and swaps) or "transform" in part.route
-
-    def _step(self, part: _Part, final: bool, readable: bool) -> Step:
+    def _step(self, part: Part, final: bool, readable: bool) -> Step:
         known = (id(part.template), identity(part.params), id(part.route) if part.route else 0)
         known += (final, readable, part.resamples)  # type: ignore[assignment]
         if self.unshared or known not in self._made:
             self._made[known] = (self._make_step(part, final, readable), part)
         return self._made[known][0]
 
-    def _make_step(self, part: _Part, final: bool, readable: bool) -> Step:
+    def _make_step(self, part: Part, final: bool, readable: bool) -> Step:
         estimator, params = self._configure(part)
         trusted = is_library_code(estimator)
         recipe = (estimator, {}) if trusted else (part.template, part.params)
@@ -246,7 +164,7 @@ class Chains:
             step.shortcut, step.group = shortcut, self._groups.setdefault(group, len(self._groups))
             return
 
-    def _configure(self, part: _Part) -> tuple[Any, Params]:
+    def _configure(self, part: Part) -> tuple[Any, Params]:
         """Return a part's estimator, which is never fitted itself, and its parameters."""
         if id(part.template) not in self._templates:
             unfitted = clone(part.template)
@@ -273,26 +191,3 @@ class Chains:
         if key not in self._accepted:
             self._accepted[key] = _sklearn.accepts(kind, name, value)
         return self._accepted[key]
-
-
-def _is_pipeline(estimator: Any) -> bool:
-    kind = type(estimator)
-    if kind is not Pipeline and (kind.__module__, kind.__name__) != (
-        "imblearn.pipeline",
-        "Pipeline",
-    ):
-        return False
-    return not (estimator.verbose or estimator.transform_input or _sklearn.callbacks(estimator))
-
-
-def assemble(estimator: Any, chain: Chain, fitted: list[Any]) -> Any:
-    """Return the whole fitted estimator that a chain's fitted steps make up."""
-    if chain.paths == ((),):
-        return fitted[0]
-    whole = configure(estimator, chain.params)
-    for (*parents, name), step in zip(chain.paths, fitted, strict=True):
-        pipeline = whole
-        for parent in parents:
-            pipeline = pipeline.named_steps[parent]
-        pipeline.steps = [(each, step if each == name else old) for each, old in pipeline.steps]
-    return whole

@@ -16,7 +16,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from foldwise import _sklearn
 from foldwise.engine.problem import Array, Params, Problem
-from foldwise.engine.scoring import take
+from foldwise.engine.rows import take
 
 _FRACTION = 0.1
 # For each library: the keywords for the stopping rows, their target and their weights.

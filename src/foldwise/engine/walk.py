@@ -3,23 +3,23 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from time import perf_counter
 from traceback import format_exc
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from foldwise import _sklearn
 from foldwise.engine.branch import Branch, BranchCache
+from foldwise.engine.marking import Marker
 from foldwise.engine.names import configure
 from foldwise.engine.outcome import Batch, Outcome, Work
 from foldwise.engine.plan import Node, Task, grouped
 from foldwise.engine.problem import Params, Problem
-from foldwise.engine.scoring import Rows, Scores, Scoring
-from foldwise.engine.steps import Step, assemble
+from foldwise.engine.rows import Rows
+from foldwise.engine.scoring import Scoring
+from foldwise.engine.steps import Step
 from foldwise.engine.stopping import fit_with_stopping
 from foldwise.shortcuts import Data, Decline, Predicted
-from foldwise.shortcuts._inputs import copy_rows
 
 # Answers are scored together until they took this long or hold this many rows.
 _BATCH_SECONDS = 0.02
@@ -51,8 +51,7 @@ class Walk:
         self.scoring, self.problem, fold = site.scoring, site.scoring.problem, task.fold
         self.train = fold.train
         self.train_rows = Rows(self.problem, self.train, fold.relabel)
-        self.scored = [Rows(self.problem, fold.test, fold.relabel)]
-        self.scored += [self.train_rows] if self.problem.train_scores else []
+        self.marker = Marker(self.scoring, task, self.train_rows)
         self.fit_params = _sklearn.take_params(self.problem.X, self.problem.fit_params, self.train)
         self.batch = Batch.of([])
         # Why a step that has a shortcut is fitted plainly here.
@@ -110,10 +109,8 @@ class Walk:
         for answer in self._answers(fresh, parent, waiting):
             node = fresh[answer.member]
             seconds = (perf_counter() - start) / len(node.candidates)
-            yield (
-                node,
-                cache.keep(parent, node.step, parent.then(answer.X, answer.queries, seconds)),
-            )
+            branch = parent.then(answer.X, answer.queries, seconds)
+            yield node, cache.keep(parent, node.step, branch)
             start = perf_counter()
         for node in waiting.values():
             yield node, self._transform_plainly(node, parent)
@@ -152,14 +149,19 @@ class Walk:
     def _finish(self, group: list[Node], branch: Branch) -> Iterator[Batch]:
         waiting, start = dict(enumerate(group)), perf_counter()
         answers: list[Predicted] = []
-        n_rows = sum(len(rows.target_rows) for rows in self.scored)
+
+        def marked() -> Batch:
+            model, now = group[0].step.estimator, perf_counter()
+            return self._flush(self.marker.answers(group, answers, model, branch, now - start, now))
+
         for answer in self._answers(group, branch, waiting):
             answers.append(answer)
-            if perf_counter() - start > _BATCH_SECONDS or len(answers) * n_rows > _BATCH_ROWS:
-                yield self._score_answers(group, answers, branch, perf_counter() - start)
+            full = len(answers) * self.marker.n_rows > _BATCH_ROWS
+            if full or perf_counter() - start > _BATCH_SECONDS:
+                yield marked()
                 answers, start = [], perf_counter()
         if answers:
-            yield self._score_answers(group, answers, branch, perf_counter() - start)
+            yield marked()
         for node in waiting.values():
             yield self._finish_plainly(node, branch)
 
@@ -179,78 +181,7 @@ class Walk:
                     model.fit(*data, **self._params(step, "fit"))
         except Exception:
             return self._fail(node, self._failure(), perf_counter() - start)
-        fitted = perf_counter()
-        inspected = self.task.plan.chains[node.candidates[0]].inspected
-        if not inspected and (answer := self._predict(model, branch)):
-            return self._score_answers([node], [answer], branch, fitted - start, model, fitted)
-        for candidate in node.candidates:
-            self.batch.outcomes.append(self._score_whole(candidate, model, branch, fitted - start))
-        return self._flush()
-
-    def _predict(self, model: Any, branch: Branch) -> Predicted | None:
-        """Predict once for all metrics. None leaves any failure for the scorer to report."""
-        reading = self.scoring.reading(model)
-        if branch.broken or reading is None:
-            return None
-        try:
-            outputs = [
-                {method: getattr(model, method)(rows) for method in set(reading.methods)}
-                for rows in branch.queries
-            ]
-            return Predicted(0, outputs, model.classes_ if is_classifier(model) else None)
-        except Exception:
-            return None
-
-    def _score_answers(
-        self,
-        group: list[Node],
-        answers: list[Predicted],
-        branch: Branch,
-        seconds: float,
-        model: Any = None,
-        start: float | None = None,
-    ) -> Batch:
-        start = start or perf_counter()
-        model = group[0].step.estimator if model is None else model
-        test, kept = self.scoring.score_predictions(model, answers, 0, self.scored[0])
-        served = sum(len(group[answer.member].candidates) for answer in answers)
-        times = (
-            branch.fit_time + seconds / served,
-            branch.score_time + (perf_counter() - start) / served,
-        )
-        train: list[Scores] | list[None] = [None] * len(answers)
-        if self.problem.train_scores:
-            train = self.scoring.score_predictions(model, answers, 1, self.scored[1])[0]
-        if kept is not None and self.task.kept is not None:
-            kept = kept[:, self.task.kept] if len(self.task.kept) else None
-        for i, answer in enumerate(answers):
-            predictions = None if kept is None else kept[i]
-            for candidate in group[answer.member].candidates:
-                outcome = Outcome(
-                    candidate, self.task.index, test[i], train[i], *times, predictions
-                )
-                self.batch.outcomes.append(outcome)
-        return self._flush()
-
-    def _score_whole(self, candidate: int, model: Any, branch: Branch, seconds: float) -> Outcome:
-        """Hand the scorer a real fitted estimator and the rows that it takes."""
-        chain, start = self.task.plan.chains[candidate], perf_counter()
-        if chain.inspected:
-            model = assemble(self.problem.estimator, chain, [*branch.fitted, model])
-        if branch.broken:
-            model, queries = _Broken(model, branch.broken), [None] * len(self.scored)
-        else:  # the steps above may write into the rows again, for each candidate
-            queries = list(map(copy_rows, branch.queries)) if branch.fitted else branch.queries
-        collect, scores = self.problem.collect, []
-        if self.problem.scorer is not None:
-            scores = [
-                self.scoring.score_model(model, *each)
-                for each in zip(queries, self.scored, strict=True)
-            ]
-        test, train, *_ = (*scores, None, None)
-        times = branch.fit_time + seconds, branch.score_time + perf_counter() - start
-        collected = collect and collect(model, queries[0])
-        return Outcome(candidate, self.task.index, test, train, *times, collected=collected)
+        return self._flush(self.marker.model(node, model, branch, perf_counter() - start))
 
     # Both
 
@@ -320,35 +251,9 @@ class Walk:
         return format_exc()
 
     def _fail(self, node: Node, error: str, seconds: float = 0.0) -> Batch:
-        for candidate in node.candidates:
-            outcome = Outcome(candidate, self.task.index, None, fit_time=seconds, error=error)
-            self.batch.outcomes.append(outcome)
-        return self._flush()
+        failed = partial(Outcome, fold=self.task.index, test=None, fit_time=seconds, error=error)
+        return self._flush([failed(candidate) for candidate in node.candidates])
 
-    def _flush(self) -> Batch:
-        batch, self.batch = self.batch, Batch.of([])
+    def _flush(self, outcomes: list[Outcome]) -> Batch:
+        batch, self.batch = self.batch._replace(outcomes=outcomes), Batch.of([])
         return batch
-
-
-class _Broken:
-    """A model behind a step that could not transform the rows to score."""
-
-    def __init__(self, model: Any, error: Exception) -> None:
-        self._model, self._error = model, error
-
-    def __getattr__(self, name: str) -> Any:
-        attribute = getattr(self._model, name)
-        if name not in (
-            "score",
-            "predict",
-            "predict_proba",
-            "predict_log_proba",
-            "decision_function",
-        ):
-            return attribute
-
-        def fail(*args: Any, **kwargs: Any) -> None:
-            raise self._error
-
-        fail.__name__ = name
-        return fail

@@ -242,14 +242,14 @@ def _require_a_score(rounds: Rounds, metrics: list[str]) -> None:
         *table.errors.values(),
         *(each.message for each in notices if "Scoring failed" in each.message),
     ]
-    causes = [_last_error(text) for text in failures] or messages or ["The scorer returned NaN."]
+    causes = [last_error(text) for text in failures] or messages or ["The scorer returned NaN."]
     raise InputError(
         f"No candidate has a finite score, so none can be chosen. {causes[0]} "
         f"{_remedy(causes[0], min(len(fold.test) for fold in table.folds))}"
     )
 
 
-def _last_error(traceback: str) -> str:
+def last_error(traceback: str) -> str:
     """Return a traceback's closing message."""
     lines = traceback.strip().splitlines()
     frames = [i for i, line in enumerate(lines) if line.startswith("  File ")]

@@ -7,7 +7,7 @@ from typing import Any
 
 from foldwise import _sklearn
 from foldwise.engine.problem import Fold
-from foldwise.engine.scoring import take
+from foldwise.engine.rows import take
 
 
 @dataclass(frozen=True)

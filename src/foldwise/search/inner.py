@@ -38,6 +38,8 @@ _GROUP_FOLDS = (original.GroupKFold, original.StratifiedGroupKFold)
 def main_scoring(search: Any) -> Any:
     """Return the one metric by which a search chooses."""
     scoring = search.scoring
+    if callable(scoring) and isinstance(search.refit, str):
+        return partial(_one_score, scoring, search.refit)
     if not isinstance(scoring, list | tuple | set | dict):
         return scoring
     chosen = search.refit.metric if isinstance(search.refit, Simplest) else search.refit
@@ -45,6 +47,11 @@ def main_scoring(search: Any) -> Any:
     if name not in scoring:
         raise InputError(f"refit={name!r} is not among the metrics. Choose one of {list(scoring)}.")
     return scoring[name] if isinstance(scoring, dict) else name
+
+
+def _one_score(scorer: Any, name: str, *data: Any, **params: Any) -> Any:
+    scores = scorer(*data, **params)
+    return scores[name] if isinstance(scores, dict) else scores
 
 
 def grouped_cv(cv: Any, groups: Any) -> Any:

@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from foldwise import _sklearn
 from foldwise.engine.evaluate import Engine
 from foldwise.engine.problem import Array, Fold, Options, Params, Progress, StorePath, draw_folds
-from foldwise.engine.scoring import take
+from foldwise.engine.rows import take
 from foldwise.search.docs import documented
 from foldwise.search.request import Request, read_request
 from foldwise.search.splitting import stored_seed

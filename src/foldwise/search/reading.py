@@ -14,7 +14,7 @@ from foldwise.analysis.simplicity import Simplest, metric_keys, split_scores
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.problem import Array, Fold, Problem
 from foldwise.errors import InputError
-from foldwise.search.base import _last_error as last_error
+from foldwise.search.base import last_error
 from foldwise.search.describing import (
     constant_score,
     family_name,

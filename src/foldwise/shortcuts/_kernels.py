@@ -12,30 +12,56 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import ddot
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from foldwise.shortcuts._base import Array
 from foldwise.shortcuts._inputs import require
 
 _EPS = float(np.finfo(float).eps)
 _CHUNK = 1 << 15
+_SPARSE_ROWS = 256
 
 
 class Products:
     """The dot products, or squared distances, of the training rows and each query to them."""
 
-    def __init__(self, X: Array, queries: list[Array], distances: bool) -> None:
-        self.X = X
-        self.norms = np.array([ddot(row, row) for row in X])
-        self.matrices = [rows @ X.T for rows in (X, *queries)]
-        norms = [self.norms, *(np.einsum("ij,ij->i", rows, rows) for rows in queries)]
+    def __init__(self, X: Any, queries: list[Any], distances: bool) -> None:
+        self.X, self.sparse = X, hasattr(X, "toarray")
+        self.matrices = [_multiply(rows, X) for rows in (X, *queries)]
+        if self.sparse:
+            self.norms = self.matrices[0].diagonal().copy()
+        else:
+            self.norms = np.array([ddot(row, row) for row in X])
+        norms = [self.norms, *(row_norms(rows, squared=True) for rows in queries)]
         for matrix, own in zip(self.matrices, norms, strict=True) if distances else ():
             matrix *= -2
             matrix += own[:, None]
             matrix += self.norms
         self.nbytes = sum(matrix.nbytes for matrix in self.matrices)
-        # How far any entry may lie from libsvm's.
-        self.error = (4 + math.sqrt(X.shape[1])) * _EPS * max(own.max() for own in norms)
-        self.error *= 2 if distances else 1
+        self.largest = max(own.max() for own in norms)
+        # How far any entry may lie from libsvm's. Sparse dot products are its very own.
+        spread = 4 * distances if self.sparse else 4 + math.sqrt(X.shape[1])
+        self.error = spread * _EPS * self.largest * (2 if distances else 1)
+
+    def dot(self, i: int, j: int) -> float:
+        """Return the dot product of two training rows, rounded as libsvm rounds it."""
+        if i == j:
+            return float(self.norms[i])
+        return float(
+            _multiply(self.X[[i]], self.X[[j]])[0, 0] if self.sparse else ddot(self.X[i], self.X[j])
+        )
+
+
+def _multiply(rows: Any, X: Any) -> Array:
+    if not hasattr(X, "toarray"):
+        return rows @ X.T  # type: ignore[no-any-return]
+    # Either way SciPy adds in the order of the sorted columns, as libsvm does.
+    right = X.T.toarray(order="C") if X.shape[1] < X.shape[0] else X.T.tocsr()
+    product = np.empty((rows.shape[0], X.shape[0]))
+    for start in range(0, len(product), _SPARSE_ROWS):
+        block = slice(start, start + _SPARSE_ROWS)
+        product[block] = safe_sparse_dot(rows[block], right, dense_output=True)
+    return product
 
 
 @dataclass(frozen=True)
@@ -63,14 +89,11 @@ class Kernel:
             matrix[i, j] = self._exactly(products, i, j)
         rbf = self.kernel == "rbf"
         matrix.flat[:: n + 1] = 1.0 if rbf else [self._exactly(products, i, i) for i in range(n)]
-        largest = products.error / _EPS
-        slope = {
-            "linear": 1.0,
-            "poly": self.degree
-            * self.gamma
-            * (self.gamma * largest + abs(self.coef0)) ** max(self.degree - 1, 0),
-        }
-        error = slope.get(self.kernel, self.gamma) * products.error
+        slope = 1.0 if self.kernel == "linear" else self.gamma
+        if self.kernel == "poly":
+            base = self.gamma * products.largest + abs(self.coef0)
+            slope *= self.degree * base ** max(self.degree - 1, 0)
+        error = slope * products.error
         error += 8 * _EPS * (1 if rbf else np.abs(matrix.diagonal()).max())
         return matrix, [self._apply(rows, np.empty_like(rows)) for rows in queries], error
 
@@ -94,12 +117,16 @@ class Kernel:
                 np.multiply(values, 1 + way * slack, out=out, casting="unsafe")
                 for way, out in zip((-1, 1), single, strict=True)
             ]
-        error += 4 * _EPS * abs(self.coef0) / self.gamma if self.kernel != "linear" else 0
+        error += (
+            4 * _EPS * (abs(self.coef0) / self.gamma + np.abs(products))
+            if self.kernel != "linear"
+            else 0
+        )
         shifted = (products + way * error for way in (-1, 1))
         return [self._apply(each, each).astype(np.float32) for each in shifted]
 
     def _exactly(self, products: Products, i: int, j: int) -> Any:
-        dot = ddot(products.X[i], products.X[j])
+        dot = products.dot(i, j)
         if self.kernel == "rbf":
             return math.exp(-self.gamma * (products.norms[i] + products.norms[j] - 2 * dot))
         if self.kernel == "linear":

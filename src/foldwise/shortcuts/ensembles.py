@@ -23,11 +23,18 @@ from foldwise.shortcuts.trees import FORESTS
 class FirstMembers(Rounds):
     """The fitted ensemble, cut short."""
 
-    estimators = (*FORESTS, ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
+    estimators = (
+        *FORESTS,
+        ensemble.AdaBoostClassifier,
+        ensemble.AdaBoostRegressor,
+        ensemble.BaggingClassifier,
+        ensemble.BaggingRegressor,
+    )
     shares = "the ensemble's members"
 
     def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
-        lists = {k: v for k, v in vars(model).items() if k in ("estimators_", "estimator_weights_")}
+        by_member = ("estimators_", "estimator_weights_", "estimators_features_")
+        lists = {name: value for name, value in vars(model).items() if name in by_member}
         for member, n in enumerate(rounds):
             first = {name: items[:n] for name, items in lists.items()}
             yield ask(member, altered(model, n_estimators=n, **first), data)

@@ -46,12 +46,15 @@ class KernelMatrix(Shortcut):
 
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
-        X, *queries = features(model, data, dtype=np.float64, order="C")
-        weights = sample_weight(data, X)
+        X, *queries = features(model, data, dtype=np.float64, order="C", accept_sparse="csr")
+        if hasattr(X, "toarray"):
+            require(X.indices.dtype == np.int32, "X has 64-bit indices")
+            X, *queries = (rows.sorted_indices() for rows in (X, *queries))
+        weights, n = sample_weight(data, X), X.shape[0]
         require(weights is None or weights.all(), "some rows weigh nothing")
         classes, y = labels(data.y) if is_classifier(model) else (None, values(data.y))
         require(y.ndim == 1, "y is not one column")
-        require_memory(2 * len(X) * (len(X) + sum(map(len, queries))))
+        require_memory(2 * n * (n + sum(rows.shape[0] for rows in queries)))
         solver = _Solver(model, X, y, weights, classes)
         require(solver.pays(estimators), "a kernel matrix would cost more than it saves")
         rbf = model.kernel == "rbf"
@@ -59,7 +62,7 @@ class KernelMatrix(Shortcut):
         products = data.once(("products", rbf), lambda: Products(X, queries, rbf))
         matrix, others, error = solver.kernel.matrices(products)
         for member, estimator in enumerate(estimators):
-            *fitted, stopped_early, _ = solver.fit(estimator, matrix, slice(None), "precomputed")
+            *fitted, stopped_early, _ = solver.fit(estimator, matrix, slice(None))
             if not stopped_early and np.isfinite(fitted[3]).all() and np.isfinite(fitted[4]).all():
                 outputs = [
                     solver.outputs(fitted, *pair, error, data.methods)
@@ -71,13 +74,14 @@ class KernelMatrix(Shortcut):
 class _Solver:
     """libsvm's binding, with one fold's rows."""
 
-    def __init__(self, model: Any, X: Array, y: Array, weights: Any, classes: Any) -> None:
+    def __init__(self, model: Any, X: Any, y: Array, weights: Any, classes: Any) -> None:
         self.model, self.X, self.y, self.classes = model, X, y.astype(float), classes
-        self.weights = np.ones(len(X)) if weights is None else np.ascontiguousarray(weights)
+        self.weights = np.ones(len(y)) if weights is None else np.ascontiguousarray(weights)
         self.libsvm = _sklearn.libsvm()
         gamma = model.gamma
         if gamma == "scale":
-            gamma = 1.0 / (X.shape[1] * variance) if (variance := X.var()) else 1.0
+            variance = X.multiply(X).mean() - X.mean() ** 2 if hasattr(X, "toarray") else X.var()
+            gamma = 1.0 / (X.shape[1] * variance) if variance else 1.0
         gamma = 1.0 / X.shape[1] if gamma == "auto" else float(gamma)
         self.kernel = Kernel(model.kernel, gamma, float(model.coef0), int(model.degree))
         self.settings = vars(self.kernel) | {"svm_type": _sklearn.libsvm_type(model)}
@@ -87,15 +91,17 @@ class _Solver:
 
         They compute the rows of their support vectors, whose share a small fit shows.
         """
-        n, d = self.X.shape
+        n = self.X.shape[0]
         if n <= _ALWAYS_PAYS:
             return True
         rows = np.linspace(0, n - 1, max(n // 10, 100), dtype=int)
-        middle = estimators[len(estimators) // 2]
-        support = self.fit(middle, self.X[rows], rows, self.kernel.kernel, max_iter=2 * n)[0]
-        return bool(len(estimators) * len(support) / len(rows) * (8 + d / 4) > 8)
+        matrix = self.kernel.matrices(Products(self.X[rows], [], self.kernel.kernel == "rbf"))[0]
+        support = self.fit(estimators[len(estimators) // 2], matrix, rows, max_iter=2 * n)[0]
+        # Nanoseconds for one kernel value in libsvm, against about 8 in a matrix.
+        cost = 8 + self.X.size / n * (3 if hasattr(self.X, "toarray") else 0.25)
+        return bool(len(estimators) * len(support) / len(rows) * cost > 8)
 
-    def fit(self, model: Any, X: Array, rows: Any, kernel: str, max_iter: int | None = None) -> Any:
+    def fit(self, model: Any, matrix: Array, rows: Any, max_iter: int | None = None) -> Any:
         by_class = _NONE
         if self.classes is not None:
             by_class = np.ones(len(self.classes))
@@ -103,7 +109,7 @@ class _Solver:
                 y = self.classes[self.y.astype(int)]
                 by_class = compute_class_weight(model.class_weight, classes=self.classes, y=y)
         return self.libsvm.fit(
-            X,
+            matrix,
             self.y[rows],
             sample_weight=self.weights[rows],
             class_weight=by_class,
@@ -114,18 +120,17 @@ class _Solver:
             shrinking=model.shrinking,
             cache_size=model.cache_size,
             max_iter=max_iter or model.max_iter,
-            **self.settings | {"kernel": kernel},
+            **self.settings | {"kernel": "precomputed"},
         )
 
     def outputs(
-        self, fitted: list[Any], rows: Array, matrix: Array, error: float, methods: Collection[str]
+        self, fitted: list[Any], rows: Any, matrix: Array, error: float, methods: Collection[str]
     ) -> dict[str, Array]:
         decision = _decide(matrix, *fitted)
         graded = self.classes is None or "decision_function" in methods
         if (doubtful := _doubtful(decision, fitted[3], error, graded)).any():
-            support, _, *rest = fitted
-            decision[doubtful] = self.libsvm.decision_function(
-                rows[doubtful], support, self.X[support], *rest, **self.settings
+            decision[doubtful] = _sklearn.libsvm_decision(
+                rows[doubtful], self.X, fitted, self.settings
             )
         if self.classes is None:
             return {"predict": decision.ravel()}
@@ -136,9 +141,11 @@ class _Solver:
                 "decision_function": -decision.ravel(),
             }
         winners = np.where(decision > 0, *np.triu_indices(k, 1))
-        cells = winners + k * np.arange(len(rows))[:, None]
+        cells = winners + k * np.arange(len(matrix))[:, None]
         outputs = {
-            "predict": np.bincount(cells.ravel(), minlength=k * len(rows)).reshape(-1, k).argmax(1)
+            "predict": np.bincount(cells.ravel(), minlength=k * len(matrix))
+            .reshape(-1, k)
+            .argmax(1)
         }
         if graded:
             ovr = self.model.decision_function_shape == "ovr"
