@@ -26,7 +26,7 @@ X, y = table("regression")
 def client():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
-        LocalCluster(n_workers=1, **settings) as cluster,
+        LocalCluster(n_workers=1, scheduler_kwargs={"allowed_failures": 1}, **settings) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -52,9 +52,15 @@ def test_bad_fits_do_not_take_a_worker_down(client):
     assert set(client.nthreads()) == before
 
 
+def test_a_fit_that_kills_workers_fails_alone(client):
+    grid, cv = {"fault": [None, "exit", 0.0]}, [(np.arange(60), np.arange(60, 90))]
+    search = fw.GridSearchCV(Faulty(), grid, cv=cv, client=client).fit(X, y)
+    assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [False, True, False]
+
+
 def test_a_search_survives_a_killed_worker_and_uses_a_new_one(client):
-    def parent(model, X, y):
-        return psutil.Process().ppid()
+    def pid(model, X, y):
+        return model.pid_
 
     [victim] = client.run(lambda: psutil.Process().pid).values()
 
@@ -65,7 +71,7 @@ def test_a_search_survives_a_killed_worker_and_uses_a_new_one(client):
 
     threading.Thread(target=kill, daemon=True).start()
     search = fw.GridSearchCV(
-        Faulty(0.1), {"shift": range(4)}, cv=3, client=client, scoring=parent
+        Faulty(0.1), {"shift": range(4)}, cv=3, client=client, scoring=pid
     ).fit(X, y)
     [newcomer] = client.run(lambda: psutil.Process().pid).values()
     assert newcomer != victim

@@ -5,6 +5,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 
 from foldwise.engine.executors._base import Executor
 from foldwise.engine.executors.local import LocalExecutor
+from foldwise.engine.executors.thread import uses_default_backend
 from foldwise.engine.problem import Options
 from foldwise.engine.walk import Site
 
@@ -16,7 +17,7 @@ def executor_for(site: Site, options: Options) -> Executor:
 
         return ClusterExecutor(site, options.client, options.fit_timeout)
     n_jobs = effective_n_jobs(options.n_jobs)
-    if n_jobs > 1 and not isinstance(get_active_backend()[0], LokyBackend):
+    if n_jobs > 1 and not uses_default_backend():
         from foldwise.engine.executors.backend import BackendExecutor
 
         return BackendExecutor(site, n_jobs, options.fit_timeout)

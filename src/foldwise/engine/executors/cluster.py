@@ -47,6 +47,8 @@ class ClusterExecutor(Executor):
     def __init__(self, site: Site, client: Any, timeout: float | None) -> None:
         self.client, self.timeout, self.name = client, timeout, f"foldwise-{uuid4().hex}"
         self.futures: set[Any] = set()
+        # Candidates that may have killed workers. From then on they run in a child process.
+        self.suspects: set[int] = set()
         remote = Remote(site.scoring.problem, portable_filters())
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
@@ -64,7 +66,7 @@ class ClusterExecutor(Executor):
                 if monotonic() - counted > _CENSUS_SECONDS:
                     counted, wanted = monotonic(), _IN_FLIGHT_PER_THREAD * self._threads()
                     for _ in range(min(wanted - crew.size, len(crew.waiting))):
-                        crew.add(_Slot(self, guarded=self.timeout is not None or not trusted))
+                        crew.add(_Slot(self))
                 if (batch := next(batches, None)) is None:
                     return
                 yield batch
@@ -82,21 +84,23 @@ class ClusterExecutor(Executor):
 class _Slot:
     """Room for one task in flight."""
 
-    def __init__(self, executor: ClusterExecutor, guarded: bool) -> None:
-        self.executor, self.guarded = executor, guarded
+    def __init__(self, executor: ClusterExecutor) -> None:
+        self.executor = executor
 
     def ready(self) -> bool:
         return True
 
     def run(self, task: Task) -> Iterator[Batch]:
         executor = self.executor
+        guarded = executor.timeout is not None or not executor.suspects.isdisjoint(task.plan.chains)
         # As bytes, or Dask would search the whole plan for futures.
-        arguments = executor.name, cloudpickle.dumps(task), self.guarded, executor.timeout
+        arguments = executor.name, cloudpickle.dumps(task), guarded, executor.timeout
         future = executor.client.submit(_run_task, *arguments, pure=False)
         executor.futures.add(future)
         try:
             batches, lost = future.result()
         except KilledWorker:
+            executor.suspects.update(task.plan.chains)
             batches, lost = [], Lost("Each Dask worker that ran this fit died.", [])
         finally:
             executor.futures.discard(future)

@@ -26,10 +26,14 @@ T = TypeVar("T")
 _OWN_OPENMP = ("lightgbm", "xgboost")
 
 
+def uses_default_backend() -> bool:
+    """Tell whether the user has left joblib's backend alone."""
+    return type(get_active_backend()[0]) is LokyBackend
+
+
 def may_leave_main_thread() -> bool:
     """Tell whether this is the main thread, with no joblib backend that another would miss."""
-    default_backend = isinstance(get_active_backend()[0], LokyBackend)
-    return default_backend and threading.current_thread() is threading.main_thread()
+    return uses_default_backend() and threading.current_thread() is threading.main_thread()
 
 
 def thread_pools() -> ThreadpoolController:
