@@ -32,7 +32,7 @@ def small_grid():
 
 
 def small_sample():
-    return sampled_trees(100, rows=1000)
+    return sampled_trees(100, rows=1000, folds=5)
 
 
 def large_grid():
@@ -41,10 +41,10 @@ def large_grid():
 
 
 def large_sample():
-    return sampled_trees(10_000, rows=100)
+    return sampled_trees(10_000, rows=100, folds=3)
 
 
-def sampled_trees(n_iter, rows):
+def sampled_trees(n_iter, rows, folds):
     space = {
         "max_depth": randint(1, 12),
         "min_samples_leaf": randint(1, 30),
@@ -53,7 +53,7 @@ def sampled_trees(n_iter, rows):
         "min_impurity_decrease": loguniform(1e-5, 0.1),
         "criterion": ["gini", "entropy"],
     }
-    search = fw.RandomizedSearchCV(DecisionTreeClassifier(), space, n_iter=n_iter, random_state=0)
+    search = fw.RandomizedSearchCV(DecisionTreeClassifier(), space, n_iter=n_iter, cv=folds)
     return search.fit(*make_classification(rows, 6))
 
 
@@ -66,7 +66,7 @@ CASES = {
 
 
 def measure(name):
-    np.random.seed(0)  # noqa: NPY002 (seeds the data and the trees alike)
+    np.random.seed(0)  # noqa: NPY002 (seeds the data, the sample and the trees alike)
     search, seconds = CASES[name][0](), []
     with TemporaryDirectory() as folder:
         for _ in range(2):

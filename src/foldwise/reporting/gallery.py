@@ -48,7 +48,7 @@ def exhibits(record: Record) -> dict[str, list[Exhibit]]:
 def _result(record: Record) -> Drawn:
     yield (
         "The scores on one axis",
-        "Further right is better. The best cross-validated score tends to flatter.",
+        "The best cross-validated score tends to flatter.",
         intervals.estimates(record),
     )
     yield (
@@ -93,11 +93,11 @@ def _search(record: Record) -> Drawn:
         if len(members) > 1:
             yield (
                 "Scores by parameter" + f", branch {i} of {len(groups):,}" * (len(groups) > 1),
-                "Lighter is better. Differences within the noise barely change the colour.",
+                "Lighter is better. Noise barely changes the colour.",
                 draw_cells([tabulate(record, members, None, None)], limits, record.verdict.metric),
             )
     if n_varied:
-        caption = "For the winner's kind of model, the parameter that matters most first."
+        caption = "In the winner's kind of model, most important first."
         yield "Each parameter's effect", caption, parameters.effects(record)
     if n_varied > 2:
         caption = "Each line is a candidate, from its settings to its score."

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from foldwise.analysis.evidence import Evidence
+from foldwise.analysis.parameters import levelled_means
 from foldwise.analysis.scales import Scale
-from foldwise.engine.evaluations import mean_where
 from foldwise.engine.problem import Array
 from foldwise.reporting.record import Record
 
@@ -28,17 +28,8 @@ def statuses(record: Record) -> Array:
 
 
 def comparable_scores(record: Record) -> Array:
-    """Return mean scores, NaN for failures.
-
-    A candidate that racing dropped is placed by its gap to the winner on the folds that both
-    saw, because its own mean says as much about those folds as about the candidate.
-    """
-    evidence, status = record.evidence, statuses(record)
-    scores, winner = np.where(status < FAILED, evidence.means, np.nan), evidence.winner
-    raced = (status == DROPPED) & evidence.on_folds
-    gaps = evidence.scores[raced] - evidence.scores[winner]
-    scores[raced] = evidence.means[winner] + mean_where(gaps, np.isfinite(gaps))
-    return scores
+    """Return mean scores, NaN for failures, allowing for the folds that racing left out."""
+    return np.where(statuses(record) < FAILED, levelled_means(record.evidence), np.nan)
 
 
 def ranking(record: Record) -> Array:

@@ -77,7 +77,14 @@ def _figure(ax: Axes) -> Figure:
 def plain_ticks(axis: Any, count: int = 5, integer: bool = False) -> None:
     """Give an axis a few ticks that each show their whole value."""
     axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10], integer=integer))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{float(f'{value:.10g}') + 0:,g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
+
+
+def _tick(value: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e12:
+            return f"{value / size:.10g}{suffix}"
+    return f"{value + 0:,.10g}"
 
 
 def key(ax: Axes, entries: dict[str, Any], columns: int = 4) -> None:

@@ -97,8 +97,8 @@ def learning_curve(
 ) -> Figure:
     """Draw training and validation scores against the number of training rows.
 
-    Sizes where the training score leads by over two standard errors and 5% are named
-    overfitting. The others are named underfitting if the training score is under 0.8 of 1.
+    Underfitting is a training score under 0.8 that is twice as far from 1 as from validation.
+    Otherwise, overfitting is a lead for training of over two standard errors and 5%.
 
     Parameters
     ----------
@@ -116,9 +116,10 @@ def learning_curve(
     train, test = _checked(sizes, train_scores, test_scores)
     fitted, gaps = train.mean(axis=1), (train - test).mean(axis=1)
     is_share = np.nanmin(fitted) >= 0 and np.nanmax(fitted) <= 1
-    poor = (fitted < 0.8) & (is_share or Scale.of(metric, fitted).best == 1)
+    is_one_perfect = is_share or Scale.of(metric, fitted).best == 1
+    poor = is_one_perfect & (fitted < 0.8) & (gaps < (1 - fitted) / 2)
     wide = gaps > np.fmax(2 * _errors(test), 0.05 * abs(fitted))
-    regions = np.select([wide, poor], ["overfitting", "underfitting"], "")
+    regions = np.select([poor, wide], ["underfitting", "overfitting"], "")
     ax = panel(ax, 3.2)
     _draw(ax, np.asarray(sizes, float), train, test, regions, metric)
     plain_ticks(ax.xaxis)

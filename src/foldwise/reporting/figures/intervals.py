@@ -192,9 +192,9 @@ def _draw(rows: Sequence[Row], place: Place, title: str) -> Axes:
         ax.axhline(y, color="#e6e9ec", lw=0.6, zorder=0)
         ax.plot(row.interval, [y, y], color=row.style["color"], lw=1.6)
         ax.plot(row.value, y, **row.style)
-        ax.text(0, y - 0.2, label(row.name, 66 - len(row.figures)), **text)
-        ax.text(1, y - 0.2, row.figures, ha="right", **text)
-    ax.set(ylim=(len(rows) - 0.6, -0.75), yticks=[], xlabel=label(title, 50))
+        ax.text(0, y - 0.23, label(row.name, 66 - len(row.figures)), **text)
+        ax.text(1, y - 0.23, row.figures, ha="right", **text)
+    ax.set(ylim=(len(rows) - 0.6, -0.78), yticks=[], xlabel=label(title, 50))
     ax.spines["left"].set_visible(False)
     plain_ticks(ax.xaxis)
     return ax

@@ -130,7 +130,7 @@ def residuals(study: Any, *, ax: Place = None) -> Figure:
     axes = panels(ax, 2, (WIDTH / 2, 2.8)) if found.bands else [panel(ax, 2.8)]
     axes[0].stairs(found.counts, found.edges, orientation="horizontal", fill=True, color=SKY)
     axes[0].set(xlabel="rows", ylabel="actual less predicted")
-    axes[0].set_title(mean_and_std(found.mean, found.std), loc="left", fontsize="small")
+    axes[0].set_title(f"all: {mean_and_std(found.mean, found.std)}", loc="left", fontsize="small")
     plain_ticks(axes[0].xaxis, 3, integer=True)
     if found.bands:
         predicted, mean, std = np.transpose(found.bands)

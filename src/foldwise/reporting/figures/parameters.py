@@ -138,7 +138,7 @@ def _chosen(
     scored = np.flatnonzero(np.isfinite(scores)).tolist()
     if wanted is None:
         names = [each.name for each in record.verdict.importance[:most]]
-        members = family_of_winner(evidence, np.isfinite(scores))
+        members = sorted({*family_of_winner(evidence), evidence.winner})
     else:
         listed = [wanted] if isinstance(wanted, str) else wanted
         names = [find_parameter(name, [evidence.params[i] for i in scored]) for name in listed]

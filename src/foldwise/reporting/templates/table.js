@@ -13,9 +13,13 @@ function text(column, row) {
   return cell === null ? "" : column.texts ? column.texts[cell] : String(cell);
 }
 
+function named(name) {
+  return columns.find((column) => column.title.toLowerCase() === name);
+}
+
 function matcher(word) {
   const [, name, sign, wanted] = word.match(/^(.+?)(<=|>=|[<>=])(.*)$/) ?? [];
-  const column = columns.find((each) => each.title.toLowerCase() === name);
+  const column = named(name);
   if (!column) {
     return (row) => columns.some((each) => text(each, row).toLowerCase().includes(word));
   }
@@ -28,7 +32,8 @@ function matcher(word) {
 }
 
 function select() {
-  const query = element("filter").value.toLowerCase().replace(/\s*([<>]=?|=)\s*/g, "$1");
+  const closeUp = (all, name, sign) => (named(name) ? name + sign : all);
+  const query = element("filter").value.toLowerCase().replace(/(\S+?)\s*([<>]=?|=)\s*/g, closeUp);
   const matchers = query.split(/\s+/).filter(Boolean).map(matcher);
   const cells = view.column.cells;
   const empty = (row) => cells[row] === null;
