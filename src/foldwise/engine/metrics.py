@@ -180,6 +180,8 @@ class Confusion(Metric):
             gradient[kind, :, label] = (
                 self.of_counts(nudged, 0) - self.of_counts(counts, 0)
             ) / step
+        if self.ratio == "matthews":  # a constant prediction scores 0 under any weights
+            gradient[:, np.isnan(self.of_counts(counts))] = 0
         hits, true, predicted = gradient
         return hits[:, y] * (y == P) + true[:, y] + np.take_along_axis(predicted, P, axis=1)
 

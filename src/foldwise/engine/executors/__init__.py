@@ -1,7 +1,6 @@
 """Where tasks run: in this process, in worker processes, on Dask or on a joblib backend."""
 
 from joblib import effective_n_jobs
-from joblib.parallel import LokyBackend, get_active_backend
 
 from foldwise.engine.executors._base import Executor
 from foldwise.engine.executors.local import LocalExecutor
