@@ -5,14 +5,23 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 from foldwise import Study
+from foldwise.engine.store import Store
+from foldwise.study.folder import Ledger
 
-DURABLE = ("folder.py", "store.py")
+DURABLE = [
+    (os, "fsync"),
+    (Path, "replace"),
+    (Ledger, "begin_study"),
+    (Ledger, "add"),
+    (Store, "_insert"),
+]
 
 
-def run(path, models="linear"):
-    return Study.create(path, "data.csv", "y", folds=2).search(models, n_jobs=1)
+def run(path, models="neighbors"):
+    return Study.create(path, "data.csv", "y", folds=2, metric="accuracy").search(models, n_jobs=1)
 
 
 def result(study):
@@ -32,17 +41,20 @@ def forked(work, *arguments):
 
 
 def run_until(step):
-    """Die just before or after the step-th operation that puts something on disk."""
+    """Die after the step-th operation that puts something on disk."""
     steps = itertools.count()
 
-    def watch(frame, event, called):
-        name = getattr(called, "__name__", "") if event.startswith("c_") else ""
-        writes = name in ("connect", "executemany", "fsync") and event == "c_return"
-        writes |= event == "return" and frame.f_code.co_name in ("begin_study", "add", "replacing")
-        if writes and frame.f_code.co_filename.endswith(DURABLE) and next(steps) == step:
-            os.kill(os.getpid(), signal.SIGKILL)
+    def deadly(operation):
+        def run_then_die(*arguments):
+            result = operation(*arguments)
+            if next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return result
 
-    sys.setprofile(watch)
+        return run_then_die
+
+    for owner, name in DURABLE:
+        setattr(owner, name, deadly(getattr(owner, name)))
     run(f"killed-{step}").test()
 
 

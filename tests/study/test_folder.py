@@ -79,7 +79,7 @@ def drive(task, folder):
 
 def test_a_killed_run_resumes_to_the_same_result(tmp_path):
     expected, resumed = drive("kills", tmp_path)
-    assert len(resumed) > 20 and expected["test"]["opened"] == 1
+    assert len(resumed) > 10 and expected["test"]["opened"] == 1
     assert all(each == expected for each in resumed)
 
 

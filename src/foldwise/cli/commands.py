@@ -127,8 +127,8 @@ def check(
     if json:
         terminal.show_json(design.summary())
         return
-    roles = (design.excluded.get(name, "") for name in design.kinds)
-    columns = [[*pair, role] for pair, role in zip(design.kinds.items(), roles, strict=True)]
+    names = design.kinds | design.excluded
+    columns = [[name, design.kinds.get(name, ""), design.excluded.get(name, "")] for name in names]
     more = [[f"and {len(columns) - 60:,} more", "", ""]] * (len(columns) > 60)
     terminal.show([[["column", "kind", "excluded"], *columns[:60], *more], *design_blocks(design)])
 
@@ -248,8 +248,7 @@ def _conclude(study: Any, json: bool, closing: str) -> None:
 
 
 def _write_report(study: Any) -> None:
-    if hasattr(foldwise, "report"):
-        foldwise.report(study, study.path / "report.html")
+    foldwise.report(study, study.path / "report.html")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

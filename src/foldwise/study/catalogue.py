@@ -105,6 +105,7 @@ class Catalogue:
 
     def models(self, families: Sequence[str]) -> list[Model]:
         """Return the models of some families."""
+        self._has_extra = not set(families).isdisjoint(EXTRAS)  # they boost faster
         return [model for family in families for model in getattr(self, f"_{family}")()]
 
     def _of_task(self, module: Any, stem: str, **settings: Any) -> Any:
@@ -224,10 +225,17 @@ class Catalogue:
         rows = [(0.1, 120, 4, leaf, 0.5, 1.0), (0.1, 80, 12, leaf, 0.5, 1.0)]
         if self.n > 1000:
             rows = [(0.1, 200, 31, leaf, 0.5, 1.0), (0.1, 250, 6, leaf, 0.5, 1.0)]
+        rows = rows[: 2 - self.is_large]
+        if self.timed and reward == 1:  # slower and longer, which usually ends better
+            rows.append(
+                (0.05, 1000, 31, leaf, 0.6, 1.0)
+                if self.n > 5000
+                else (0.04, 400, 8, leaf, 0.4, 1.0)
+            )
         keys = ("learning_rate", *names)
-        starts = [dict(zip(keys, row, strict=True)) for row in rows[: 2 - self.is_large]]
+        starts = [dict(zip(keys, row, strict=True)) for row in rows]
         leaves = (3, int(np.clip(self.n // 30, 8, 256)))
-        most = 1500 if self.n > 5000 else 600
+        most = 2500 if self.n > 5000 else 600
         ranges = [(0.02, 0.25), (100, most), leaves, (2, 4 * leaf), (0.15, 1.0), (0.01, 30.0)]
         space = dict(zip(keys, ranges, strict=True)) | more
         if "class_weight" in estimator.get_params():
@@ -249,7 +257,7 @@ class Catalogue:
             "max_features",
             "l2_regularization",
         )
-        return self._boosted("boosting", model, names, {}, 0.5)
+        return self._boosted("boosting", model, names, {}, 0.3 if self._has_extra else 1.0)
 
     def _lightgbm(self) -> list[Model]:
         import lightgbm

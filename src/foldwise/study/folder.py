@@ -16,7 +16,7 @@ from foldwise.errors import InputError
 
 FORMAT = 1
 LEDGER, TRAIN, SEALED = "study.sqlite", "train.parquet", "sealed.parquet"
-MODEL, STORE, REPORT = "model.pkl", "store", "report.html"
+MODEL, STORE = "model.pkl", "store"
 _WAIT_SECONDS = 600
 _SCHEMA = """
 CREATE TABLE entries (

@@ -17,7 +17,7 @@ from foldwise.analysis.wording import number, settings
 from foldwise.engine.names import configure
 from foldwise.engine.problem import Array, Params
 from foldwise.errors import InputError
-from foldwise.search.base import _last_error as last_error
+from foldwise.search.base import last_error
 from foldwise.search.nested import nested_cv
 from foldwise.search.reading import evidence_of
 from foldwise.study import recipe

@@ -19,6 +19,7 @@ Trial = tuple[Model, Params]
 _MAX_CANDIDATES = 4000
 # Trials at random before a model's sampler starts to learn.
 _BLIND_TRIALS = 5
+_GAIN = 0.2
 
 
 class CatalogueSearch(Search):
@@ -41,6 +42,7 @@ class CatalogueSearch(Search):
         n_jobs: int | None = None,
         refit: bool = True,
         share: bool = True,
+        verbose: int = 0,
         time_budget: float | None = None,
         store: Any = None,
         fit_timeout: float | None = None,
@@ -48,7 +50,7 @@ class CatalogueSearch(Search):
         progress: Any = "auto",
     ) -> None:
         self._keep_options(locals())
-        self.race, self.return_train_score, self.verbose, self.error_score = True, False, 0, np.nan
+        self.race, self.return_train_score, self.error_score = True, False, np.nan
 
     def _revisits_folds(self) -> bool:
         return True
@@ -159,12 +161,12 @@ class _Field:
             return 1 / (self._seconds[model] + 1e-3)
         scores = self.table.scores()
         values, rows = self._projected(), self._rows[model]
-        # Untuned models differ by a few standard errors, and by more as the task gets easier.
-        error = np.nanstd(scores[leader[0]]) / np.sqrt(scores.shape[1]) + 1e-9
-        gap = max(0.0, leader[1] - values[rows].max()) / error
-        return float(
-            model.reward * (2 if leader[0] in rows else 1) / (1 + gap) ** 1.5 / self._seconds[model]
-        )
+        # Tuning can close a gap of a standard error, or of some share of the leader's shortfall.
+        error = np.nanstd(scores[leader[0]]) / np.sqrt(scores.shape[1])
+        shortfall = 1 - leader[1] if leader[1] > 0 else -leader[1]
+        reach = max(error, _GAIN * shortfall, 1e-12)
+        gap = (leader[1] - values[rows].max()) / reach
+        return float(model.reward / (1 + gap) ** 2 / self._seconds[model])
 
     def _projected(self) -> Any:
         """Return each candidate's mean or, if it was dropped, the mean that it was heading for."""
