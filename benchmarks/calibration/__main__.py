@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import timing
 from benchmarks.calibration.settings import LOG_LOSS, MAE, SETTINGS
 from benchmarks.calibration.simulate import nested, run
 from foldwise.analysis.verdict import judge
@@ -16,7 +17,14 @@ COLUMNS = (
     "Data", "Signal", "Rows", "Metric", "Search", "True score", "`best_score_` bias",
     "Nested CV bias", "Verdict bias", "Standard error", "Coverage", "Width", "Misses",
 )  # fmt: skip
-NAMES = {LOG_LOSS: "log loss", MAE: "MAE", "r2": "R2", "roc_auc": "AUC", "f1": "F1"}
+NAMES = {
+    LOG_LOSS: "log loss",
+    MAE: "MAE",
+    "r2": "R2",
+    "roc_auc": "AUC",
+    "f1": "F1",
+    "f1_macro": "macro F1",
+}
 
 
 def results(function, setting, seeds, cache):
@@ -69,7 +77,7 @@ def main():
     if options.cache:
         options.cache.mkdir(exist_ok=True)
     seeds = range(options.first_seed, options.first_seed + options.repeats)
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    timing.header(*COLUMNS)
     warned, missed = [], 0
     for setting in SETTINGS:
         searches, truth = zip(*results(run, setting, seeds, options.cache), strict=True)
@@ -78,7 +86,7 @@ def main():
         ]
         nested_scores = results(nested, setting, seeds[: options.nested_repeats], options.cache)
         cells = row(setting, verdicts, np.array(truth), nested_scores)
-        print("|", " | ".join(cells), "|", flush=True)
+        timing.row(cells)
         missed += bool(cells[-1])
         if setting.signal in ("strong", "near-perfect"):
             warned += [any(f.severity == "warning" for f in v.findings) for v in verdicts]

@@ -100,6 +100,19 @@ def test_sampled_values_have_edges_too():
     assert min(proposal(findings["grid-edge"])["alpha"]) < 10
 
 
+@pytest.mark.parametrize(
+    "options", [{"kind": fw.HalvingGridSearchCV, "random_state": 0}, {"race": True}]
+)
+def test_ranges_are_judged_with_the_candidates_that_were_dropped(options):
+    data = make_regression(900, 4, n_informative=4, noise=5, random_state=0)
+    model = make_pipeline(ElasticNet(l1_ratio=0.1))
+    short = found(model, {"elasticnet__alpha": np.logspace(0, 3, 7)}, *data, **options)
+    assert ABOUT_RANGES & set(short) == {"grid-edge"}
+    assert not ABOUT_RANGES & set(
+        found(model, {"elasticnet__alpha": np.logspace(-6, 2, 9)}, *data, **options)
+    )
+
+
 def test_parameters_are_compared_within_a_family():
     grid = [
         {"svc": [SVC()], "svc__C": [1e-4, 2e-4]},
@@ -130,6 +143,8 @@ def test_no_signal():
     shuffled = np.random.default_rng(0).permutation(y)
     assert found(SVC(), {"C": WIDE}, X, shuffled)["no-signal"].severity == "warning"
     assert "no-signal" not in found(SVC(), {"C": WIDE}, X, y)
+    unseen = found(SVC(), {"C": WIDE}, X, shuffled, original.GridSearchCV)
+    assert "at least 0.5;" in unseen["no-signal"].message
 
 
 @pytest.mark.parametrize("kind", [fw.GridSearchCV, original.GridSearchCV])

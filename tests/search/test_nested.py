@@ -136,6 +136,7 @@ def test_each_pair_of_folds_is_left_out_once(fits, scoring):
         fw.HalvingGridSearchCV(Ridge(), ALPHAS, cv=2, random_state=0),
         fw.BayesSearchCV(Ridge(), ALPHAS, n_iter=3, cv=2, random_state=0),
         fw.GridSearchCV(Ridge(), ALPHAS, cv=3, refit=lambda results: 1),
+        fw.GridSearchCV(Ridge(), ALPHAS, cv=3, scoring=lambda *a: {"a": worst_miss(*a)}, refit="a"),
         fw.GridSearchCV(
             Ridge(), ALPHAS, cv=3, scoring={"a": "neg_max_error", "b": "r2"}, refit="b"
         ),

@@ -73,7 +73,15 @@ def test_the_optimism_on_noise_is_removed(options):
 
 @pytest.mark.parametrize(
     "scoring",
-    ["accuracy", "f1", "roc_auc", "average_precision", "neg_log_loss", "matthews_corrcoef"],
+    [
+        "accuracy",
+        "f1",
+        "roc_auc",
+        "average_precision",
+        "neg_log_loss",
+        "matthews_corrcoef",
+        "precision_macro",
+    ],
 )
 def test_a_lone_candidate_keeps_its_score(scoring):
     search = fw.GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring).fit(X, y)
@@ -135,7 +143,8 @@ def test_following_a_trend_earns_no_r2():
     moment = np.arange(300.0)[:, None]
     search = fw.GridSearchCV(Ridge(), {"alpha": [1]}, cv=TimeSeriesSplit())
     verdict = fw.verdict(search.fit(moment, moment[:, 0] + 20 * rng.normal(size=300)))
-    assert verdict.estimate == pytest.approx(verdict.best_score, abs=0.15)
+    # Within a period the trend is a third of the variance; over all periods, nine tenths.
+    assert verdict.estimate == pytest.approx(1 / 3, abs=0.15)
 
 
 @pytest.mark.parametrize("cv", [LeaveOneOut(), ShuffleSplit(1, test_size=0.3, random_state=0), 2])

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.analysis.evidence import Evidence, HeldOut
+from foldwise.engine.metrics import Confusion
 from foldwise.engine.problem import Array
 
 # What the best constant scores whatever the data.
@@ -18,13 +19,17 @@ def known_baseline(evidence: Evidence) -> float | None:
     return 0.5 if evidence.metric.startswith("roc_auc") else _CHANCE.get(evidence.metric)
 
 
-def best_constant(held_out: HeldOut) -> HeldOut:
-    """Return the held-out rows with one candidate: the constant that scores best on them."""
+def best_constant(held_out: HeldOut) -> tuple[HeldOut, float]:
+    """Return the held-out rows with one candidate, the best constant, and its score."""
     metric, y, w = held_out.metric, held_out.target, held_out.fold_weights()
     options = _constants(held_out, w)
     P = np.repeat(options[:, None], len(y), axis=1)
-    best = np.nan_to_num(metric.score(y, P, w), nan=-np.inf).argmax() if len(P) > 1 else 0
-    return replace(held_out, predictions=P[best][None])
+    if isinstance(metric, Confusion):  # like scikit-learn, count an undefined ratio as zero
+        with np.errstate(all="ignore"):
+            scores = metric.sign * metric.of_counts(metric.counts(y, P, w), 0)
+    else:
+        scores = np.nan_to_num(metric.score(y, P, w))
+    return replace(held_out, predictions=P[scores.argmax()][None]), float(scores.max())
 
 
 def _constants(held_out: HeldOut, w: Array) -> Array:
@@ -36,5 +41,5 @@ def _constants(held_out: HeldOut, w: Array) -> Array:
         return np.array([np.average(y, weights=w), *medians])
     shares = np.bincount(y, w, metric.n_classes) / w.sum()
     if metric.reads == "label":
-        return np.unique([shares.argmax(), metric.positive])
+        return np.array([shares.argmax(), metric.positive])
     return shares[None] if metric.reads == "probability" and len(shares) > 2 else shares[1:2]

@@ -125,4 +125,4 @@ def mean_intervals(scores: Array, noise: Noise, metric: str) -> list[tuple[float
 def _holm(p_values: Array) -> Array:
     order = p_values.argsort()
     adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return adjusted.clip(max=1)[order.argsort()]  # type: ignore[no-any-return]
+    return adjusted.clip(max=1)[order.argsort()]

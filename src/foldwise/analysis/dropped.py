@@ -43,7 +43,7 @@ def _first_round(evidence: Evidence) -> Noise | None:
     field = np.flatnonzero(first & evidence.done[:, evidence.done[first].sum(axis=0).argmax()])
     if not len(np.setdiff1d(field, evidence.finishers)):
         return None
-    shared = evidence.done[field].all(axis=0)
+    shared = np.asarray(evidence.done[field].all(axis=0))
     means = evidence.scores[field][:, shared].mean(axis=1)
     best = np.argsort(-means, kind="stable")[:_MAX_FIELD]
     field, means = field[best], means[best]

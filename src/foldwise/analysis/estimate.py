@@ -18,6 +18,7 @@ from foldwise.analysis.noise import (
     usable_predictions,
 )
 from foldwise.analysis.plateau import on_plateau
+from foldwise.analysis.pooling import emphasis
 from foldwise.analysis.scales import Scale
 from foldwise.analysis.selection import Choose, Selection, bootstrap
 from foldwise.analysis.simplicity import Simplest
@@ -47,10 +48,11 @@ def estimate_winner(evidence: Evidence, order: Simplest, replay: Replay | None) 
     means = evidence.means[evidence.finishers]
     noise, lead, baseline = _noises(evidence)
     choose = _rule(evidence, order, replay)
-    selection = bootstrap(means, noise, choose)
+    selection = bootstrap(means, _as_selected(evidence, noise), choose)
     score = float(selection.wins @ noise.scores) - selection.luck
     if evidence.done.shape[1] > 1 and not evidence.ordered:
-        score -= selection.luck * _HIDDEN_LUCK * _doubt(score, baseline, selection.error(lead))
+        floor = evidence.chance if baseline is None else baseline
+        score -= selection.luck * _HIDDEN_LUCK * _doubt(score, floor, selection.error(lead))
     if choose is None:
         score = min(score, _own_ceiling(evidence, noise, selection, score))
     scale = Scale.of(evidence.metric, means)
@@ -70,11 +72,19 @@ def _noises(evidence: Evidence) -> tuple[Noise, Noise, float | None]:
         noise = fold_noise(evidence.scores[rivals][:, seen], evidence.test_ratio, evidence.folds)
         return noise, noise, known_baseline(evidence)
     noise = evidence_noise(evidence, held_out, evidence.means[rivals])
-    constant = evidence_noise(evidence, best_constant(held_out), np.array([np.nan]))
+    predictions, score = best_constant(held_out)
+    constant = evidence_noise(evidence, predictions, np.array([score]))
     baseline = known_baseline(evidence)
     if baseline is None:
-        baseline = float(np.nan_to_num(constant.scores[0]))
+        baseline = float(f"{constant.scores[0]:.12g}")
     return noise, replace(noise, effects=noise.effects - constant.effects), baseline
+
+
+def _as_selected(evidence: Evidence, noise: Noise) -> Noise:
+    """Return the noise of the plain means that chose, which is less than that of weighted ones."""
+    if not evidence.ordered or noise.unit == "folds" or not evidence.folds:
+        return noise
+    return replace(noise, effects=noise.effects / np.sqrt(np.mean(emphasis(evidence.folds) ** 2)))
 
 
 def _doubt(score: float, baseline: float | None, error: float) -> float:

@@ -46,7 +46,7 @@ class HeldOut:
 
     def fold_weights(self) -> Array:
         """Return the weights under which every fold counts the same, as in a mean of folds."""
-        return self.weights / np.bincount(self.fold, self.weights)[self.fold]  # type: ignore[no-any-return]
+        return self.weights / np.bincount(self.fold, self.weights)[self.fold]
 
     def only(self, entries: Array, candidates: Array | None = None) -> "HeldOut":
         """Return some entries, of some candidates or all."""
@@ -100,6 +100,8 @@ class Evidence:
         What was found out while the data and the search were at hand.
     overlap : float
         The share of the last round's rows that the round before it saw.
+    chance : float or None
+        The score of guessing among the classes, which no baseline is below.
     """
 
     metric: str
@@ -126,6 +128,7 @@ class Evidence:
     limits: dict[str, dict[str, list[float | None]]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     overlap: float = 1.0
+    chance: float | None = None
 
     @cached_property
     def means(self) -> Array:
@@ -135,7 +138,7 @@ class Evidence:
     @cached_property
     def sound(self) -> Array:
         """Whether each candidate was scored on these folds, and never failed."""
-        return self.on_folds & np.isfinite(self.means) & ~self.failed.any(axis=1)  # type: ignore[no-any-return]
+        return self.on_folds & np.isfinite(self.means) & ~self.failed.any(axis=1)
 
     @cached_property
     def finishers(self) -> Array:

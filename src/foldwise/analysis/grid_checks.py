@@ -7,10 +7,12 @@ import numpy as np
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.finding import Finding
 from foldwise.analysis.noise import Noise, fold_noise
-from foldwise.analysis.parameters import Axis, family_of_winner, varied_axes, weigh
+from foldwise.analysis.parameters import Axis, family_of_winner, levelled_means, varied_axes, weigh
 from foldwise.analysis.plateau import tied_with
 from foldwise.analysis.ranges import is_narrow, next_range, open_side
 from foldwise.engine.problem import Array, Params
+
+_MAX_TIES = 50
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,6 @@ class Grid:
     scores: Array
     means: Array
     plateau: Array
-    winner: int
     axes: list[Axis]
     test_ratio: float
     limits: dict[str, list[float | None]]
@@ -29,25 +30,31 @@ class Grid:
 
 def grid_findings(evidence: Evidence, plateau: list[int], error: float) -> list[Finding]:
     """Check the ranges, given the plateau and the standard error of the winner's score."""
-    members = family_of_winner(evidence, evidence.sound)
+    members = family_of_winner(evidence)
     params = [evidence.params[i] for i in members]
-    if evidence.winner not in members or not (axes := varied_axes(params)):
+    if not (axes := varied_axes(params)):
         return []
-    means, seen = evidence.means[members], evidence.done[evidence.winner]
-    scores = np.where(evidence.done[members], evidence.scores[members], np.nan)[:, seen]
+    seen = evidence.done[evidence.winner]
     grid = Grid(
         params,
-        scores,
-        means,
+        np.where(evidence.done[members], evidence.scores[members], np.nan)[:, seen],
+        levelled_means(evidence)[members],
         np.isin(members, plateau),
-        members.index(evidence.winner),
         axes,
         evidence.test_ratio,
         evidence.limits.get(evidence.families[evidence.winner], {}),
     )
+    if evidence.rounds[evidence.winner]:
+        # Only halving's first round covers the grid, on too little to call anything flat.
+        own = evidence.params[evidence.winner]
+        twins = [
+            i for i, p in enumerate(params) if all(p.get(a.name) == own.get(a.name) for a in axes)
+        ]
+        return [edge] if twins and (edge := grid_edge(grid, twins)) else []
     if flat := flat_grid(grid, error):
         return [flat]
-    edge = grid_edge(grid)
+    finished = np.where(np.isfinite(grid.scores).all(axis=1), grid.means, -np.inf)
+    edge = grid_edge(grid, np.flatnonzero(tied_with(finished, finished.max())).tolist())
     inert = [inert_parameter(grid, a, error) for a in axes if not edge or a.name not in edge.params]
     return [finding for finding in (edge, *inert) if finding]
 
@@ -94,16 +101,13 @@ def _widen(axes: list[Axis]) -> str:
     return f"The range spans less than a factor of ten. Try {wide}."
 
 
-def grid_edge(grid: Grid) -> Finding | None:
-    """Report the parameters along which the score still rises where their range ends."""
-    best = int(np.where(np.isfinite(grid.scores).all(axis=1), grid.means, -np.inf).argmax())
-    ties = np.flatnonzero(tied_with(grid.means, grid.means[best]))[:50].tolist()
-    sides = {
-        tie: [(axis, side) for axis in grid.axes if (side := open_side(axis, tie, grid.limits))]
-        for tie in ties
-    }
-    if not all(sides.values()):
-        return None
+def grid_edge(grid: Grid, ties: list[int]) -> Finding | None:
+    """Report the parameters along which the score still rises where the best candidates sit."""
+    ties, sides = ties[:_MAX_TIES], {}
+    for tie in ties:
+        sides[tie] = [(a, side) for a in grid.axes if (side := open_side(a, tie, grid.limits))]
+        if not sides[tie]:
+            return None
     best = max(ties, key=lambda tie: len(sides[tie]))
     steps = [(axis, side, *_last_step(grid, axis, side)) for axis, side in sides[best]]
     rising = [step for step in steps if _rises(step[2]) or _rises(step[3])]

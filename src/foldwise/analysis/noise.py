@@ -13,7 +13,7 @@ from scipy import special
 
 from foldwise.analysis.evidence import Evidence, HeldOut
 from foldwise.analysis.pooling import poolable, pooled_effects
-from foldwise.engine.metrics import R2, Confusion, MeanLoss
+from foldwise.engine.metrics import R2, Confusion, MeanLoss, RocAuc
 from foldwise.engine.problem import Array, Fold
 
 # A row is scored in one fold and trained on in the others, which multiplies the variance that
@@ -77,6 +77,8 @@ def fold_noise(scores: Array, test_ratio: float, folds: list[Fold] | None = None
     """Read the noise from split scores, with Nadeau and Bengio's correction for overlap."""
     k, means = scores.shape[1], scores.mean(axis=1)
     effects = (scores - means[:, None]) / sqrt(max(k * (k - 1), 1))
+    if k > _MAX_UNITS:
+        effects = np.add.reduceat(effects, np.arange(_MAX_UNITS) * k // _MAX_UNITS, axis=1)
     trials = min(folds[0].n_rows, sum(len(fold.test) for fold in folds)) if folds else inf
     return Noise(means, effects, "folds", 1 + k * test_ratio, trials)
 
@@ -132,7 +134,7 @@ def row_noise(held_out: HeldOut, folds: list[Fold], ordered: bool, means: Array)
         scores.append(score)
         effects.append(np.add.reduceat(effect.take(order, axis=1), starts, axis=1))
     pooled = np.concatenate(scores)
-    trusted = np.isfinite(pooled) & ((sampled > _NEARLY_ALL) | np.isnan(means))
+    trusted = np.isfinite(pooled) & (sampled > _NEARLY_ALL)
     scale = sqrt(sampled * len(starts) / max(len(starts) - 1, 1))
     inflation = _DEPENDENCE if len(used) > 1 else 1.0
     return Noise(
@@ -168,4 +170,5 @@ def _trials(held_out: HeldOut) -> float:
         return len(np.unique(units))
     labels = [metric.positive] if average == "binary" else np.unique(held_out.target)
     counts = np.array([max(1, len(np.unique(units[held_out.target == k]))) for k in labels])
-    return min(len(np.unique(units)), float(len(counts) ** 2 / (1 / counts).sum()))
+    count = min(len(np.unique(units)), float(len(counts) ** 2 / (1 / counts).sum()))
+    return 3 * count if isinstance(metric, RocAuc) else count  # a row is ranked against several

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.analysis.evidence import Evidence
+from foldwise.engine.evaluations import mean_where
 from foldwise.engine.problem import Array, Params
 
 _MAX_LEVELS, _BINS = 12, 6
@@ -65,7 +66,7 @@ class Axis:
 
     def averages(self, values: Array) -> Array:
         """Average one value for each candidate within each level."""
-        return np.bincount(self.levels, values[self.members]) / np.bincount(self.levels)  # type: ignore[no-any-return]
+        return np.bincount(self.levels, values[self.members]) / np.bincount(self.levels)
 
 
 def _others_vary(name: str, params: Sequence[Params]) -> bool:
@@ -97,9 +98,9 @@ class Importance(NamedTuple):
 
 def importance(evidence: Evidence, candidates: Sequence[int] | None = None) -> list[Importance]:
     """Rank the parameters that vary among some candidates; by default, the winner's family."""
-    chosen = family_of_winner(evidence, evidence.sound) if candidates is None else candidates
+    chosen = family_of_winner(evidence) if candidates is None else candidates
     chosen = [i for i in chosen if np.isfinite(evidence.means[i])]
-    means = evidence.means[chosen]
+    means = levelled_means(evidence)[chosen]
     axes = varied_axes([evidence.params[i] for i in chosen])
     return sorted(
         (weigh(axis, means) for axis in axes), key=lambda each: (-each.share, -each.swing)
@@ -120,7 +121,15 @@ def weigh(axis: Axis, means: Array) -> Importance:
     return Importance(axis.name, float(share), float(np.ptp(averages)))
 
 
-def family_of_winner(evidence: Evidence, among: Array) -> list[int]:
-    """List the marked candidates that are the same kind of model as the winner."""
-    family = evidence.families[evidence.winner]
+def family_of_winner(evidence: Evidence) -> list[int]:
+    """List the scored candidates of the winner's kind of model; of halving, the first round's."""
+    family, scored = evidence.families[evidence.winner], np.isfinite(evidence.means)
+    among = scored & ~evidence.failed.any(axis=1) & (evidence.rounds == 0)
     return [i for i in np.flatnonzero(among).tolist() if evidence.families[i] == family]
+
+
+def levelled_means(evidence: Evidence) -> Array:
+    """Return mean scores, allowing for how easy the folds were that a dropped candidate saw."""
+    ease = np.nan_to_num(evidence.scores[evidence.winner] - evidence.means[evidence.winner])
+    partial = ~evidence.done.all(axis=1)
+    return evidence.means - np.where(partial, mean_where(ease[None], evidence.done), 0)  # type: ignore[no-any-return]

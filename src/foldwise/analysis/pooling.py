@@ -14,15 +14,21 @@ from foldwise.engine.problem import Array, Fold
 
 
 def poolable(held_out: HeldOut, folds: list[Fold], ordered: bool) -> HeldOut:
-    """Weigh all folds the same or, in time, by how near their training comes to all the rows."""
+    """Weigh all folds the same or, in time, more the nearer their training is to all the rows."""
     weights = held_out.fold_weights()
     if ordered:
-        weights = weights * np.array([len(fold.train) for fold in folds])[held_out.fold]
+        weights = weights * emphasis(folds)[held_out.fold]
     held_out = replace(held_out, weights=weights)
     if not isinstance(held_out.metric, R2):
         return held_out
     # Each period has its own level, so that pooling gives no credit for following a trend.
     return _centred(held_out, held_out.fold if ordered else np.zeros_like(held_out.fold))
+
+
+def emphasis(folds: list[Fold]) -> Array:
+    """Return the weights of folds that walk forward in time, which average one."""
+    squares = np.array([len(fold.train) for fold in folds], float) ** 2
+    return squares / float(squares.mean())
 
 
 def _centred(held_out: HeldOut, period: Array) -> HeldOut:
@@ -49,7 +55,7 @@ def pooled_effects(held_out: HeldOut) -> tuple[Array, Array]:
     for f, scores in scored:
         within = metric.effects(y[f], P[:, f], w[f]) * w[f].sum()
         effects[:, f] = (within + np.outer(scores - mean, w[f])) / total
-    return mean, effects
+    return np.asarray(mean), effects
 
 
 def fold_slices(held_out: HeldOut) -> list[slice]:

@@ -51,7 +51,10 @@ class Scale(NamedTuple):
             return score - reach, score + reach
         if self.worst == -inf:
             shortfall = self.best - score
-            factor = float(np.exp(min(reach / shortfall, 50))) if shortfall > 0 else 1.0
+            # Rows do not show that even a constant's loss varies with the sample it was fitted on.
+            unseen = 1.96 / (np.sqrt(2) * trials)
+            relative = np.hypot(reach / shortfall, unseen) if shortfall > 0 else 0
+            factor = float(np.exp(min(relative, 50)))
             return self.best - shortfall * factor, self.best - shortfall / factor
         span = self.best - self.worst
         share = (score - self.worst) / span

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 from scipy import special
 
+from foldwise.analysis.estimate import Estimate
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.finding import Finding
 from foldwise.analysis.noise import fold_noise, usable_predictions
@@ -13,17 +14,19 @@ from foldwise.analysis.scales import Scale
 from foldwise.analysis.wording import settings
 
 
-def no_signal(estimate: float, baseline: float | None, margin: float) -> Finding | None:
+def no_signal(evidence: Evidence, estimate: Estimate) -> Finding | None:
     """Report a winner that does not beat a constant prediction by the margin of a test."""
-    if baseline is None or estimate - baseline > margin + 1e-9:
+    score, margin, known = estimate.score, estimate.lead_needed, estimate.baseline is not None
+    baseline = estimate.baseline if known else evidence.chance
+    if baseline is None or score - baseline > margin + 1e-9 * abs(baseline):
         return None
     # A lead that only the allowance for overlapping folds puts in doubt is not worth a warning.
     return Finding(
         "no-signal",
-        "note" if estimate - baseline > margin / np.sqrt(2) + 1e-9 else "warning",
-        f"The winner's corrected score is {estimate:.4g} and a constant prediction scores "
-        f"{baseline:.4g}; it takes a lead of {margin:.2g} to rule out luck. More tuning will not "
-        "help: look for better features, more rows or another kind of model.",
+        "note" if score - baseline > margin / np.sqrt(2) + 1e-9 * abs(baseline) else "warning",
+        f"The winner's corrected score is {score:.4g} and a constant prediction scores "
+        f"{'' if known else 'at least '}{baseline:.4g}; it takes a lead of {margin:.2g} to rule "
+        "out luck. More tuning will not help: look for better features, more rows or other models.",
     )
 
 
@@ -43,7 +46,7 @@ def no_gain(evidence: Evidence) -> Finding | None:
         "no-gain",
         "note",
         f"The estimator scores {before:.4g} untuned and {after:.4g} tuned; it takes a gain of "
-        f"{margin:.2g} to rule out luck. Keep its settings, or try another model or other features.",
+        f"{margin:.2g} to rule out luck. Keep its settings, or try other models or features.",
     )
 
 

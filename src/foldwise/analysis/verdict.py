@@ -92,12 +92,12 @@ class Verdict(Readable):
         others = len(self.plateau) - 1
         third = f"{others:,} other candidate{'s' * (others > 1)} cannot be told from it."
         third = third if others else "no other candidate comes close."
-        if self.baseline is None:
-            return f"{first} {second} In a paired comparison, {third}"
         beaten = all(finding.code != "no-signal" for finding in self.findings)
+        if self.baseline is None and beaten:
+            return f"{first} {second} In a paired comparison, {third}"
         verb = "beats" if beaten else "is not shown to beat"
-        constant = f"a constant prediction ({number(self.baseline)})"
-        return f"{first} {second} It {verb} {constant}, and {third}"
+        constant = "" if self.baseline is None else f" ({number(self.baseline)})"
+        return f"{first} {second} It {verb} a constant prediction{constant}, and {third}"
 
     def blocks(self) -> list[str | Table]:
         """Return the summary, the details and the findings."""
@@ -135,7 +135,7 @@ def judge(evidence: Evidence, order: Simplest = simplest, replay: Replay | None 
     chosen = winner if evidence.rule == "simplest" else plateau[ranks.argmin()]
     estimate = estimate_winner(evidence, order, replay)
     checks = [
-        score_checks.no_signal(estimate.score, estimate.baseline, estimate.lead_needed),
+        score_checks.no_signal(evidence, estimate),
         score_checks.failed_fits(evidence),
         *evidence.findings,
         *grid_findings(evidence, plateau, error),

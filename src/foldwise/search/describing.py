@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from math import log
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,15 @@ def _owner(estimator: Any, params: Params, path: list[str]) -> Any:
         own = estimator.get_params() if hasattr(estimator, "get_params") else {}
         estimator = params.get("__".join(path[:depth]), own.get(step))
     return estimator
+
+
+def chance_score(metric: str, search: Any) -> float | None:
+    """Return the score of treating all classes as equally likely, for metrics where it is known."""
+    classes = getattr(search, "classes_", None)
+    if not isinstance(classes, np.ndarray):
+        return None
+    share = 1 / len(classes)
+    return {"accuracy": share, "balanced_accuracy": share, "neg_log_loss": log(share)}.get(metric)
 
 
 def constant_score(problem: Problem, scorer: Any) -> float | None:

@@ -180,7 +180,8 @@ def _options_for(model: Any, given: Options) -> Options:
     if not isinstance(model, _sklearn.BaseSearchCV):
         return given
     unset = [each for each in fields(given) if getattr(given, each.name) == each.default]
-    return replace(given, **{each.name: getattr(model, each.name, each.default) for each in unset})
+    own: Params = {each.name: getattr(model, each.name, each.default) for each in unset}
+    return replace(given, **own)
 
 
 def _common_scoring(models: Mapping[str, Any]) -> Any:

@@ -16,6 +16,7 @@ from foldwise.engine.problem import Array, Fold, Problem
 from foldwise.errors import InputError
 from foldwise.search.base import last_error
 from foldwise.search.describing import (
+    chance_score,
     constant_score,
     family_name,
     metric_name,
@@ -84,8 +85,10 @@ def _from_results(search: Any, family: str | None) -> Evidence:
         )
     families = [family or family_name(search.estimator, params) for params in results["params"]]
     test_ratio, ordered = splitter_shape(search.cv, search.n_splits_)
+    metric = metric_name(scorer_of(search), search.estimator, results["params"][winner], key)
     return Evidence(
-        metric=metric_name(scorer_of(search), search.estimator, results["params"][winner], key),
+        metric=metric,
+        chance=chance_score(metric, search),
         params=plain_params(results["params"]),
         scores=scores,
         train_scores=train_scores if train_scores.size else np.full(scores.shape, np.nan),

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from typing import Any
@@ -90,10 +91,23 @@ def _with_data(evidence: Evidence, search: Any, X: Any, y: Any, groups: Any) -> 
         evidence = on_these_folds(evidence, _redraw(search, X, y, groups))
         evidence = replace(evidence, baseline=constant_score(problem, scorer))
     assert evidence.folds
-    folds = [(fold.train, fold.test) for fold in evidence.folds]
+    folds = _Splits(evidence.folds)
     found = data_findings(X, y, folds, metric=evidence.metric, classifier=classifier)
     defaults = _untuned_scores(search, problem, evidence.folds)
     return replace(evidence, findings=[*evidence.findings, *found], defaults=defaults)
+
+
+class _Splits(Sequence[tuple[Array, Array]]):
+    """Folds as pairs made on demand, since leave-one-out's would take quadratic memory."""
+
+    def __init__(self, folds: list[Fold]) -> None:
+        self._folds = folds
+
+    def __len__(self) -> int:
+        return len(self._folds)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._folds[index].train, self._folds[index].test
 
 
 def _check_rows(X: Any, fitted_on: Any) -> None:
