@@ -106,6 +106,14 @@ def test_the_baseline_is_the_best_constant(scoring):
     assert fw.verdict(search, XR, YR).baseline == pytest.approx(expected, abs=1e-9)
 
 
+def test_small_folds_do_not_drag_r2_down():
+    X, y = make_regression(4060, 2, noise=60, random_state=0)
+    search = fw.GridSearchCV(Ridge(), {"alpha": [1]}, cv=20).fit(X[:60], y[:60])
+    verdict, truth = fw.verdict(search), search.score(X[60:], y[60:])
+    assert verdict.best_score < verdict.interval[0] < truth < verdict.interval[1]
+    assert "rows of all folds together" in verdict.summary()
+
+
 def test_a_perfect_score_is_still_uncertain():
     easy = np.repeat([[0.0], [9.0]], 25, axis=0) + np.linspace(0, 1, 50)[:, None]
     verdict = fw.verdict(fw.GridSearchCV(SVC(), {"C": [1, 100]}).fit(easy, np.repeat([0, 1], 25)))
@@ -143,6 +151,7 @@ def test_following_a_trend_earns_no_r2():
     moment = np.arange(300.0)[:, None]
     search = fw.GridSearchCV(Ridge(), {"alpha": [1]}, cv=TimeSeriesSplit())
     verdict = fw.verdict(search.fit(moment, moment[:, 0] + 20 * rng.normal(size=300)))
+    assert "later, better trained folds" in verdict.summary()
     # Within a period the trend is a third of the variance; over all periods, nine tenths.
     assert verdict.estimate == pytest.approx(1 / 3, abs=0.15)
 

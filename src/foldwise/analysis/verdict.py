@@ -25,6 +25,9 @@ from foldwise.analysis.wording import (
 )
 from foldwise.engine.problem import Params
 
+# Ratios that a mean over small folds understates.
+_POOLED = ("r2", "f1", "precision", "recall", "jaccard", "balanced_accuracy", "matthews")
+
 
 @dataclass(frozen=True, repr=False)
 class Verdict(Readable):
@@ -87,7 +90,7 @@ class Verdict(Readable):
         )
         second = (
             f"Its selection-corrected score, the one to expect on new data, is "
-            f"{number(self.estimate)} (95% interval {span(self.interval)})."
+            f"{number(self.estimate)} (95% interval {span(self.interval)}){self._why_higher()}."
         )
         others = len(self.plateau) - 1
         third = f"{others:,} other candidate{'s' * (others > 1)} cannot be told from it."
@@ -98,6 +101,15 @@ class Verdict(Readable):
         verb = "beats" if beaten else "is not shown to beat"
         constant = "" if self.baseline is None else f" ({number(self.baseline)})"
         return f"{first} {second} It {verb} a constant prediction{constant}, and {third}"
+
+    def _why_higher(self) -> str:
+        if self.estimate <= self.best_score or number(self.estimate) == number(self.best_score):
+            return ""
+        if "time" in self.method:
+            return ", above that mean because the later, better trained folds count for more"
+        if "predictions" in self.method and self.metric.startswith(_POOLED):
+            return ", above that mean because it scores the rows of all folds together"
+        return ""
 
     def blocks(self) -> list[str | Table]:
         """Return the summary, the details and the findings."""
