@@ -96,6 +96,14 @@ def test_the_leaderboard_has_the_best_scores_with_corrected_intervals(iris):
         plot.leaderboard(search, top=0)
 
 
+def test_the_leaderboard_names_candidates_by_what_tells_them_apart(iris):
+    tied = {"decision_function_shape": ["ovo", "ovr"], "shrinking": [True, False]}
+    grid = tied | {"cache_size": [10, 20, 30], "verbose": [0, False]}
+    names = texts(plot.leaderboard(fw.GridSearchCV(SVC(), grid).fit(*iris), top=24))[:-1:2]
+    assert names[0].startswith("1. cache_size=10, ")
+    assert all(name.endswith(", …") for name in names)
+
+
 def test_fold_scores_are_the_winners(branched):
     scores = [branched.cv_results_[f"split{i}_test_score"][branched.best_index_] for i in range(5)]
     assert marked(plot.fold_scores(branched).axes[0], "o")[0].get_ydata().tolist() == scores

@@ -139,7 +139,7 @@ def test_ten_thousand_wordy_candidates_stay_under_three_megabytes(page_of, branc
 
 
 def test_the_table_holds_every_candidate_as_searched(raced):
-    text, n_listed = candidate_table(record_of(raced))
+    text, n_listed = candidate_table(record_of(raced), max_bytes=10**6)
     columns = {column["title"]: column for column in json.loads(text)}
     order, results = columns["Index"]["cells"], raced.cv_results_
     assert sorted(order) == list(range(n_listed)) == list(range(40))

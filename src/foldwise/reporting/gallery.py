@@ -117,7 +117,7 @@ def _folds(record: Record) -> Drawn:
 def _svg(figure: Figure, name: str) -> Markup:
     canvas, text = FigureCanvasSVG(figure), io.StringIO()
     figure.set_dpi(_DPI)
-    canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))  # type: ignore[no-untyped-call]
     svg = re.sub(r"<style.*?</style>", "", text.getvalue().partition("<svg")[2], flags=re.S)
     # The figures share one page, so their identifiers must differ. Text holds no "<".
     svg = re.sub(r'<g id="[^"]*"', "<g", svg)

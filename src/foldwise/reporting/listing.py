@@ -12,21 +12,19 @@ from foldwise.engine.problem import Array
 from foldwise.reporting.record import Record
 from foldwise.reporting.standing import STATUSES, ranking, short_names, statuses, varied_names
 
-# With the figures, this keeps the page under 3 MB.
-MAX_BYTES = 2_000_000
 _MAX_ROWS = 50_000
 _MAX_LETTERS = 300
 
 
-def candidate_table(record: Record) -> tuple[str, int]:
+def candidate_table(record: Record, max_bytes: int) -> tuple[str, int]:
     """Return JSON that is safe inside a script element, and how many of the best it lists."""
     order = ranking(record)[:_MAX_ROWS]
     while True:
         columns = [_encode(*column) for column in _columns(record, order).items()]
         text = json.dumps(columns, separators=(",", ":")).replace("<", "\\u003c")
-        if len(text) <= MAX_BYTES or len(order) == 1:
+        if len(text) <= max_bytes or len(order) == 1:
             return text, len(order)
-        order = order[: max(1, int(0.95 * len(order) * MAX_BYTES / len(text)))]
+        order = order[: max(1, int(0.95 * len(order) * max_bytes / len(text)))]
 
 
 def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
@@ -35,7 +33,7 @@ def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
     means, done = evidence.means[order], evidence.done[order]
     with np.errstate(invalid="ignore"):
         spread = np.sqrt(mean_where((evidence.scores[order] - means[:, None]) ** 2, done))
-    columns = {
+    columns: dict[str, list[Any]] = {
         "Rank": list(range(1, len(rows) + 1)),
         "Status": [STATUSES[status] for status in statuses(record)[order]],
         "Mean": _scores(means),
@@ -43,7 +41,7 @@ def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
     }
     if len(set(evidence.families)) > 1:
         columns["Model"] = [evidence.families[i] for i in rows]
-    after = {
+    after: dict[str, list[Any]] = {
         "Train": _scores(mean_where(evidence.train_scores[order], done)),
         "Folds": done.sum(axis=1).tolist() if not done.all() else [],
         "Seconds": [float(f"{s:.2g}") if s >= 0 else ... for s in evidence.fit_time[order]],

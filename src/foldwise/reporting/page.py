@@ -18,6 +18,9 @@ from foldwise.reporting.listing import candidate_table
 from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
 
+# For the figures and the table. With the words, the page stays under 3 MB.
+_MAX_BYTES = 2_500_000
+
 
 def report(
     search: Any,
@@ -69,11 +72,13 @@ def _page(record: Record) -> str:
     from foldwise.reporting.gallery import exhibits
 
     script = (files(__package__) / "templates" / "table.js").read_text("utf-8")
-    table, n_listed = candidate_table(record)
+    figures = exhibits(record)
+    taken = sum(len(each.svg.encode()) for section in figures.values() for each in section)
+    table, n_listed = candidate_table(record, max(_MAX_BYTES - taken, 100_000))
     return _render(
         "page.html",
         record,
-        exhibits=exhibits(record),
+        exhibits=figures,
         methods=prose.methods(record),
         table=table,
         n_listed=n_listed,

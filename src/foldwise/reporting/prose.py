@@ -60,7 +60,7 @@ def _test_score(record: Record) -> Score:
         return Score("Test score", "none", "no test set in this search", origin)
     rows = count(study.design.test_rows, "row")
     if not study.openings:
-        origin = f"{rows} were set aside before any fit. Nothing on this page comes from them."
+        origin = f"{rows} were set aside before any fit. This page holds no value of theirs."
         return Score("Test score", "sealed", f"{rows} unopened", origin)
     first, last = study.openings[0], study.openings[-1]
     origin = (
@@ -138,7 +138,8 @@ def _search_sentence(record: Record) -> str:
     scheme = _SCHEMES[record.study.design.scheme][1] if record.study else scheme
     on = count(evidence.done.shape[1], f"{scheme} cross-validation fold".strip())
     searches = f", in {evidence.searches.max() + 1} searches" * bool(evidence.searches.any())
-    return f"We scored {count(verdict.n_candidates, 'candidate')} ({kinds}) by {verdict.metric} on {on}{searches}."
+    tried = count(verdict.n_candidates, "candidate")
+    return f"We scored {tried} ({kinds}) by {verdict.metric} on {on}{searches}."
 
 
 def _losses_sentence(record: Record) -> str:

@@ -110,7 +110,7 @@ def footnote(ax: Axes, lines: Sequence[str]) -> None:
     ax.annotate(
         "\n".join(filter(None, lines)),
         (0, 0),
-        (0, -3),
+        (0, -5),
         xycoords=(ax.yaxis.label, ax.xaxis.label),
         textcoords="offset points",
         va="top",
@@ -123,7 +123,13 @@ def footnote(ax: Axes, lines: Sequence[str]) -> None:
 def dots(ax: Axes, x: Array, y: Array, **style: Any) -> Artist:
     """Draw points; many as an image, so that a vector file stays small."""
     many = len(x) > _MAX_VECTOR_POINTS
-    usual = {"marker": "o", "ms": 2 if many else 4, "color": GREY, "mew": 0, "alpha": 0.6}
+    usual: dict[str, Any] = {
+        "marker": "o",
+        "ms": 2 if many else 4,
+        "color": GREY,
+        "mew": 0,
+        "alpha": 0.6,
+    }
     return ax.plot(x, y, ls="", rasterized=many, **(usual | style))[0]
 
 

@@ -107,7 +107,7 @@ def draw_cells(
     )
     bar.set_label(label(metric, 30), fontsize="small")
     bar.ax.tick_params(labelsize="small")
-    plain_ticks(bar.ax.yaxis, 4)
+    plain_ticks(bar.ax.yaxis)
     return finish(*axes, bar.ax)
 
 
@@ -144,7 +144,7 @@ def _alike(tables: list[Cells]) -> list[Cells]:
 
 def _size(cells: Cells) -> tuple[float, float]:
     n_rows, n_columns = cells.scores.shape
-    digits = max((len(number(s)) for s in cells.scores.flat if np.isfinite(s)), default=5)
+    digits = max((len(number(s)) for s in cells.scores.ravel() if np.isfinite(s)), default=5)
     margin = 1.2 + 0.06 * max(map(breadth, cells.rows.labels))
     slant = 0.04 * max(map(breadth, cells.columns.labels))
     return max(WIDTH, margin + 0.07 * digits * n_columns), max(1.3 + slant + 0.3 * n_rows, 2.1)
@@ -162,7 +162,7 @@ def _draw(ax: Axes, cells: Cells, norm: Normalize) -> QuadMesh:
             ax.add_artist(CellText(column, row, "failed", INK))
         elif np.isfinite(score):
             text = f"({number(score)})" if status == DROPPED else number(score)
-            ax.add_artist(CellText(column, row, text, INK if norm(score) > 0.5 else "white"))
+            ax.add_artist(CellText(column, row, text, "black" if norm(score) > 0.45 else "white"))
     _mark(ax, cells)
     set_xticks(ax, range(n_columns), cells.columns.labels, max(map(breadth, cells.rows.labels)))
     ax.set_yticks(range(n_rows), cells.rows.labels, fontsize="small")

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.noise import paired_noise
 from foldwise.analysis.scales import Scale
 from foldwise.analysis.wording import mean_and_std, number, span
@@ -23,8 +24,7 @@ from foldwise.reporting.figures.canvas import (
     panel,
     plain_ticks,
 )
-from foldwise.reporting.figures.lettering import label, settings
-from foldwise.reporting.record import Record
+from foldwise.reporting.figures.lettering import breadth, label, settings
 from foldwise.reporting.sources import record_of
 from foldwise.reporting.standing import (
     BEHIND,
@@ -84,13 +84,13 @@ def leaderboard(search: Any, top: int = 8, *, ax: Place = None) -> Figure:
     errors = noise.errors()[np.searchsorted(evidence.finishers, shown)]
     rows = [
         Row(
-            name,
+            f"{order.index(i) + 1}. {_name(evidence, i, shown, room=44)}",
             mean_and_std(evidence.means[i], np.nanstd(evidence.scores[i])),
             evidence.means[i],
             scale.interval(evidence.means[i], error, noise.freedom, noise.trials),
             _MARKS[status[i]][0],
         )
-        for i, error, name in zip(shown, errors, _names(record, shown), strict=True)
+        for i, error in zip(shown, errors, strict=True)
     ]
     ax = _draw(rows, ax, evidence.metric)
     marks = "    ".join(text for each, (_, text) in _MARKS.items() if each in status[shown])
@@ -170,18 +170,20 @@ def _row(name: str, value: float, interval: tuple[float, float], style: dict[str
     return Row(name, number(value) + known, value, interval, style)
 
 
-def _names(record: Record, shown: list[int]) -> list[str]:
-    """Name each candidate by the parameters that tell it from the others of its kind."""
-    evidence, names = record.evidence, {}
-    for family in {evidence.families[i] for i in shown}:
-        kin = [i for i in shown if evidence.families[i] == family]
-        everyone = [i for i, each in enumerate(evidence.families) if each == family]
-        short = short_names(varied_names(evidence, kin) or varied_names(evidence, everyone))
-        prefix = label(family, 20) * (len(everyone) < len(evidence.params) or not short)
-        names |= {
-            i: ": ".join(filter(None, [prefix, settings(evidence.params[i], short)])) for i in kin
-        }
-    return [names[i] for i in shown]
+def _name(evidence: Evidence, candidate: int, shown: list[int], room: int) -> str:
+    """Name a candidate by as many as fit of the parameters that best tell it from its kin."""
+    family, params = evidence.families[candidate], evidence.params[candidate]
+    everyone = [i for i, each in enumerate(evidence.families) if each == family]
+    kin = [i for i in shown if evidence.families[i] == family]
+    short = short_names(varied_names(evidence, kin) or varied_names(evidence, everyone))
+    variety = {name: len({repr(evidence.params[i].get(name)) for i in kin}) for name in short}
+    names = sorted((name for name in short if name in params), key=lambda name: -variety[name])
+    prefix = [label(family, 20)] * (len(everyone) < len(evidence.params) or not names)
+    parts = prefix + [settings(params, {name: short[name]}) for name in names]
+    kept = len(parts)
+    while kept > len(prefix) + 1 and breadth(", ".join(parts[:kept])) > room:
+        kept -= 1
+    return ", ".join(parts[:kept] + ["…"] * (kept < len(parts)))
 
 
 def _draw(rows: Sequence[Row], place: Place, title: str) -> Axes:
@@ -192,7 +194,7 @@ def _draw(rows: Sequence[Row], place: Place, title: str) -> Axes:
         ax.axhline(y, color="#e6e9ec", lw=0.6, zorder=0)
         ax.plot(row.interval, [y, y], color=row.style["color"], lw=1.6)
         ax.plot(row.value, y, **row.style)
-        ax.text(0, y - 0.23, label(row.name, 66 - len(row.figures)), **text)
+        ax.text(0, y - 0.23, label(row.name, 65 - len(row.figures)), **text)
         ax.text(1, y - 0.23, row.figures, ha="right", **text)
     ax.set(ylim=(len(rows) - 0.6, -0.78), yticks=[], xlabel=label(title, 50))
     ax.spines["left"].set_visible(False)

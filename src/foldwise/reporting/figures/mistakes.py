@@ -172,7 +172,9 @@ def _draw_curves(
     ax, entries = panel(place, 3 + 0.08 * len(curves)), {}
     names = distinct_labels([curve.label for curve in curves], 16)
     for name, (x, y, area), colour, dash in zip(names, lines, cycle(_COLOURS), cycle(_DASHES)):
-        entries[f"{name}, {area}"] = ax.plot(x, y, color=colour, ls=dash)[0]
+        entries[f"{'class ' * name.isdigit()}{name}: {area}"] = ax.plot(
+            x, y, color=colour, ls=dash
+        )[0]
     if chance:
         entries["chance"] = ax.plot([0, 1], chance, color=GREY, lw=0.8, ls=(0, (2, 3)))[0]
     key(ax, entries, columns=2)

@@ -75,7 +75,7 @@ def split_luck(luck: Any, *, ax: Place = None) -> Figure:
 
 
 def _scatter(place: Place, x: Array, scores: Array, metric: str) -> Axes:
-    ax, mean, std = panel(place, 2.6), np.nanmean(scores), np.nanstd(scores)
+    ax, mean, std = panel(place, 2.6), float(np.nanmean(scores)), float(np.nanstd(scores))
     band = ax.axhspan(mean - std, mean + std, color=SKY, alpha=0.5, lw=0)
     line = ax.axhline(mean, color=BLUE)
     dots(ax, x, scores, color=INK, alpha=1, ms=5 if len(x) <= 50 else 2)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -85,8 +85,8 @@ def ruler(axis: Axis, n_ticks: int, width: int) -> Ruler:
     places = room * (scaled - np.nanmin(scaled)) / np.ptp(scaled[numeric])
     beyond = np.linspace(room, 1, len(axis.others) + 1)[1:]
     places[~numeric] = beyond[axis.levels[~numeric] - axis.levels[numeric].max() - 1]
-    values = (np.geomspace if is_log else np.linspace)(low, high, 3)
-    values = [*(values.round() if axis.integer else values).tolist(), *axis.others]
+    marks = (np.geomspace if is_log else np.linspace)(low, high, 3)
+    values = [*(marks.round() if axis.integer else marks).tolist(), *axis.others]
     where = [0, room / 2, room, *beyond.tolist()]
     return Ruler(places, dict(zip(where, distinct_labels(values, width), strict=True)))
 
@@ -98,7 +98,7 @@ def set_xticks(ax: Axes, places: Sequence[float], labels: Sequence[str], taken: 
     if len(labels) * (widest + 0.5) <= letters_across(ax) - taken:
         ax.set_xticks(places, labels, fontsize="small")
     else:
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         labels = [text.replace("\n", "") for text in labels]
         ax.set_xticks(places, labels, fontsize="small", **slant)
 
