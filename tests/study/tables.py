@@ -14,7 +14,7 @@ def numbers(n=100, seed=0):
 def mixed(n=120, seed=0):
     """Every kind of column, with gaps. `amount` and `y` are the possible targets."""
     random = np.random.default_rng(seed)
-    words = "slow late broken fine good quick cheap kind rude lost".split()
+    words = ["slow", "late", "broken", "fine", "good", "quick", "cheap", "kind", "rude", "lost"]
     frame = pd.DataFrame(
         {
             "size": random.normal(10, 2, n).round(2),

@@ -4,7 +4,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.study import catalogue, searches, tuning
+from foldwise.study import catalogue, families, searches, tuning
 from tests.study.tables import mixed, numbers
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -15,9 +15,9 @@ pytestmark = pytest.mark.filterwarnings("error")
 )
 def test_every_family_fits_every_kind_of_column(target, other, floor, tmp_path):
     study = fw.Study.create(tmp_path, mixed(), target, drop=other, folds=2)
-    families = [*catalogue.FAMILIES, *catalogue.EXTRAS]
-    board = study.search(families, n_jobs=1).leaderboard()
-    assert sorted(board.model) == sorted(families) and (board.folds == 2).all()
+    names = [*families.FAMILIES, *families.EXTRAS]
+    board = study.search(names, n_jobs=1).leaderboard()
+    assert sorted(board.model) == sorted(names) and (board.folds == 2).all()
     assert not study.record().evidence.failed.any() and board["mean"][0] > floor
 
 

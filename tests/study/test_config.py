@@ -23,7 +23,7 @@ distributions = { max_depth = [2, "None"], min_samples_leaf = { randint = [1, 9]
 [[search]]
 pipeline = [
   "imblearn.under_sampling.TomekLinks",
-  { class = "sklearn.preprocessing.FunctionTransformer", params = { func = { function = "numpy.tanh" } } },
+  { class = "sklearn.preprocessing.FunctionTransformer", params.func.function = "numpy.tanh" },
   { name = "last", class = "sklearn.svm.SVC" },
 ]
 grid = [{ last = [{ class = "sklearn.naive_bayes.GaussianNB" }], last__var_smoothing = [0.1] }]

@@ -41,7 +41,9 @@ def test_search_objects_are_adopted_and_left_unfitted(fresh):
     assert not hasattr(search, "cv_results_") and search.cv == 7
     assert len(fresh.search(PIPE, GRID).record().study.searches) == 1
     sampled = model_selection.RandomizedSearchCV(SVC(), {"C": loguniform(0.1, 10)}, n_iter=4)
-    assert fresh.search(sampled).search(sampled).verdict().n_candidates == 3 + 4
+    assert fresh.search(sampled).verdict().n_candidates == 3 + 4
+    sampled.param_distributions["C"].rvs()  # moves the generator that it carries
+    assert len(fresh.search(sampled).record().study.searches) == 2
 
 
 def test_distributions_are_searched_by_optuna(fresh):

@@ -103,6 +103,13 @@ def test_arrays_give_what_a_frame_gives(searched, tmp_path):
     assert list(study.predict(X).prediction) == list(study.model.predict(X))
 
 
+def test_arrays_with_groups_and_an_excluded_column(tmp_path):
+    X = numbers().assign(y=0).to_numpy()
+    study = fw.Study.create(tmp_path, X, numbers().y, group=np.arange(100) // 2, folds=2)
+    assert study.design.excluded["column_4"] == "constant"
+    assert list(study.search(SVC()).predict(X).prediction) == list(study.model.predict(X[:, :3]))
+
+
 def test_a_target_given_as_its_own_column_is_no_feature(tmp_path):
     frame = numbers()
     study = fw.Study.create(tmp_path, frame, target=frame.y)

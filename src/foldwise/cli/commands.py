@@ -17,8 +17,8 @@ import foldwise
 from foldwise.cli import flags, terminal
 from foldwise.errors import InputError
 
-# What the verdict, the report and leaving take after the refit.
-_CLOSING_SECONDS = 1.5
+# The verdict and the report take about twice as long as the imports, on any machine.
+_CLOSING_PER_IMPORT, _MOST_CLOSING_SECONDS = 2, 6
 _CONNECT_SECONDS = 10
 
 app = typer.Typer(
@@ -80,14 +80,20 @@ def run(
     from foldwise.study.requests import check_search
     from foldwise.study.summary import design_blocks
 
+    closing = min(_CLOSING_PER_IMPORT * (perf_counter() - start), _MOST_CLOSING_SECONDS)
     families = ",".join(models) if models else None
-    asked = {"models": families, "config": config, "time_budget": budget, "nested": nested}
+    asked: dict[str, Any] = {
+        "models": families,
+        "config": config,
+        "time_budget": budget,
+        "nested": nested,
+    }
     check_search(**asked, n_jobs=jobs, fit_timeout=fit_timeout)
     out = out or f"{'stdin' if data == '-' else Path(data).name.lstrip('.').split('.')[0]}-study"
     with _cluster(scheduler) as client:
         study = foldwise.Study.create(out, data, **_table_options(given))
         terminal.show(design_blocks(study.design), sys.stderr if json else sys.stdout)
-        spent = perf_counter() - start + _CLOSING_SECONDS
+        spent = perf_counter() - start + closing
         with _working():
             study.search(**asked, n_jobs=jobs, client=client, fit_timeout=fit_timeout, spent=spent)
             if test:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,12 @@ from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
 from foldwise.engine.problem import Params
-from foldwise.errors import InputError
+from foldwise.study.families import EXTRAS
 from foldwise.study.preparation import Style, curved, dense_width, names_of, preparation
 from foldwise.study.rows import Rows
-from foldwise.table.names import suggestion
 
-FAMILIES = ("linear", "svm", "neighbors", "forest", "boosting")
-EXTRAS = ("lightgbm", "xgboost")
-# Past so many rows, an exact kernel and a search for neighbours take quadratic time.
-_KERNEL_ROWS, _NEIGHBOR_ROWS = 6000, 30_000
+# Past so many rows, an exact kernel takes too long.
+_KERNEL_ROWS = 6000
 _RUNGS = (0.06, 0.12, 0.25, 0.4, 0.6, 0.8, 1)
 
 
@@ -61,34 +57,6 @@ class Model:
     def shown(self, settings: Params) -> Params:
         """Return settings as the user sees them."""
         return self.label | {key.rpartition("__")[2]: value for key, value in settings.items()}
-
-
-def choose_families(wanted: str | Sequence[str] | None, rows: Rows, timed: bool) -> list[str]:
-    """Return the families that the user named, or those that suit the data."""
-    if wanted is None:
-        near = not rows.design.weight and rows.design.train_rows <= _NEIGHBOR_ROWS
-        usual = [name for name in FAMILIES if name != "neighbors" or near]
-        return usual + ["lightgbm"] * (timed and find_spec("lightgbm") is not None)
-    names = named_families(wanted)
-    if "neighbors" in names and rows.design.weight:
-        raise InputError("--models: neighbors cannot use --weight. Leave one of them out.")
-    return names
-
-
-def named_families(wanted: str | Sequence[str]) -> list[str]:
-    """Return the families that the user named, in the catalogue's order."""
-    given = wanted.split(",") if isinstance(wanted, str) else wanted
-    names = {str(name).strip().lower().replace("bours", "bors") for name in given} - {""}
-    known = (*FAMILIES, *EXTRAS)
-    for name in sorted(names) or [""]:
-        if name not in known:
-            raise InputError(
-                f"--models: there is no family {name!r}.{suggestion(name, known)} "
-                f"Choose from {', '.join(known)}."
-            )
-        if name in EXTRAS and find_spec(name) is None:
-            raise InputError(f"--models: {name} is not installed. Install 'foldwise[{name}]'.")
-    return [name for name in known if name in names]
 
 
 class Catalogue:

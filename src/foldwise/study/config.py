@@ -167,7 +167,7 @@ def _flat(table: Any, at: str) -> Params:
     """Read TOML's dotted keys, such as ``svc.C``, as ``svc__C``."""
     if not isinstance(table, dict):
         raise _KeyError(f"{at}: expected a table of parameters, not {table!r}.")
-    flat = {}
+    flat: Params = {}
     for key, value in table.items():
         is_step = isinstance(value, dict) and not at.endswith("params")
         if is_step and not value.keys() & {*_RANGES, "class", "function"}:

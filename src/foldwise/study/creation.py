@@ -44,10 +44,11 @@ def create_study(folder: Folder, data: Any, target: Any, given: Fields) -> None:
 
 def _with_columns(data: Any, given: Fields) -> tuple[Any, Fields]:
     """Add to the table each option that was given as values, and name it instead."""
-    arrays = {key: given[key] for key in _TAKE_VALUES if np.ndim(given.get(key)) > 0}
+    arrays = {key: given[key] for key in _TAKE_VALUES if np.ndim(given.get(key, "")) > 0}
     if not arrays:
         return data, given
-    table = read_table(data, **{key: given.get(key) for key in ("header", "sheet", "encoding")})
+    reading: Fields = {key: given.get(key) for key in ("header", "sheet", "encoding")}
+    table = read_table(data, **reading)
     for key, values in arrays.items():
         column = read_table(values).cells
         if column.shape != (len(table), 1):

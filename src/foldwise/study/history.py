@@ -61,7 +61,7 @@ class History:
     @property
     def winning_key(self) -> str:
         """The key of the search that found the winner."""
-        return list(self.searches)[self._joined.searches[self._joined.winner]]
+        return list(self.searches)[int(self._joined.searches[self._joined.winner])]
 
     def position_of(self, key: str) -> int:
         """Return where a search's winner is in `evidence`."""

@@ -71,7 +71,7 @@ class OwnRequest(Request):
             spaces = [{f"model__{k}": v for k, v in each.items()} for each in _spaces(template)]
             setattr(template, _space_name(template), spaces)
         try:
-            key = Fingerprinter().of((template.get_params(deep=False), name, budget)).hex()
+            key = Fingerprinter().of((_settings(template), name, budget)).hex()
         except Unidentifiable:
             key = secrets.token_hex(16)
         return cls(rows, key, description, flags, template, name, "model__" * (before is not None))
@@ -112,6 +112,17 @@ def as_search(estimator: Any, space: Any) -> Any:
     if any(hasattr(value, "ppf") or hasattr(value, "single") for value in values):
         return BayesSearchCV(estimator, space, race=True)
     return search
+
+
+def _settings(search: Any) -> Params:
+    """Return a search's parameters without the random state that SciPy's distributions carry."""
+
+    def steady(values: Any) -> Any:
+        frozen = hasattr(values, "ppf") and getattr(getattr(values, "dist", None), "name", None)
+        return (type(values.dist), values.args, values.kwds) if frozen else values
+
+    spaces = [{name: steady(values) for name, values in each.items()} for each in _spaces(search)]
+    return dict(search.get_params(deep=False), **{_space_name(search): spaces})
 
 
 def _space_name(search: Any) -> str:

@@ -56,12 +56,13 @@ def import_name(name: str) -> Any:
 
 def _public_name(value: Any) -> str | None:
     """Return the shortest import path of a library's class or function: private modules move."""
-    if not (callable(value) and hasattr(value, "__name__") and is_library_code(value)):
+    name = getattr(value, "__name__", "")
+    if not (callable(value) and name and is_library_code(value)):
         return None
     parts = (getattr(value, "__module__", None) or "numpy").split(".")
     for module in (".".join(parts[:end]) for end in range(1, len(parts) + 1)):
-        if getattr(import_module(module), value.__name__, None) is value:
-            return f"{module}.{value.__name__}"
+        if getattr(import_module(module), name, None) is value:
+            return f"{module}.{name}"
     return None
 
 

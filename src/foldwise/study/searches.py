@@ -178,7 +178,7 @@ class CatalogueRequest(Request):
         design = self.rows.design
         strata = self.rows.codes[train] if design.classes else np.zeros(len(train), int)
         chance = np.maximum(most / len(train), 100 / np.bincount(strata)[strata])
-        return train[np.random.default_rng(design.seed).random(len(train)) < chance]  # type: ignore[no-any-return]
+        return train[np.random.default_rng(design.seed).random(len(train)) < chance]
 
     def named(self, search: Any, candidate: int) -> tuple[str, Params]:
         model, own = search.tried_[candidate]

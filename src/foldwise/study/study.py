@@ -9,6 +9,8 @@ from time import perf_counter
 from typing import Any, Self
 
 import pandas as pd
+from joblib import effective_n_jobs
+from threadpoolctl import threadpool_limits
 
 from foldwise.analysis.archive import save_evidence
 from foldwise.analysis.finding import Finding
@@ -126,16 +128,20 @@ class Study(Readable):
         options |= {"client": client, "progress": progress, "store": self.path / STORE}
         requests = read_requests(self._train, estimator, grid, models, config, time_budget)
         waiting = [request for request in requests if request.key not in self._history().searches]
-        for done, request in enumerate(waiting):
-            left = time_budget and max(start + time_budget - perf_counter(), 0.01)
-            self._run(request, options | {"time_budget": left and left / (len(waiting) - done)})
-        for request in requests if nested else ():
-            if request.key not in self._history().nested:
-                entry = request.nest(options)
-                with self._folder.ledger(write=True) as ledger:
-                    ledger.add("nested", request.key, entry)
-        self._winner(self._searched())
+        with threadpool_limits(None if n_jobs in (None, -1) else effective_n_jobs(n_jobs)):
+            for done, request in enumerate(waiting):
+                left = time_budget and max(start + time_budget - perf_counter(), 0.01)
+                self._run(request, options | {"time_budget": left and left / (len(waiting) - done)})
+            for request in requests if nested else ():
+                self._nest(request, options)
+            self._winner(self._searched())
         return self
+
+    def _nest(self, request: Request, options: Params) -> None:
+        if request.key not in self._history().nested:
+            entry = request.nest(options)
+            with self._folder.ledger(write=True) as ledger:
+                ledger.add("nested", request.key, entry)
 
     def _run(self, request: Request, options: Params) -> None:
         evidence, entry = request.run(options)

@@ -101,7 +101,7 @@ class _Sampler:
             if isinstance(values, list):
                 return kinds.CategoricalDistribution(values)
             kind = kinds.IntDistribution if isinstance(values[0], int) else kinds.FloatDistribution
-            return kind(*values, log=True)
+            return kind(values[0], values[1], log=True)
 
         self.space = {name: distribution(values) for name, values in model.space.items()}
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_BLIND_TRIALS)
@@ -141,14 +141,16 @@ class _Field:
         return [float(values[part].max()) for part in parts]
 
     def finish_families(self) -> None:
-        """Score each family's best on every fold, so that the leaderboard compares like with like."""
+        """Score each family's best on every fold, so that the leaderboard is fair."""
         values, finished = self._projected(), self.table.finishers()
         families = np.array([model.family for model, _ in self.tried])
         behind = [families == name for name in dict.fromkeys(families)]
         rows = [
             np.where(own, values, -np.inf).argmax() for own in behind if not finished[own].any()
         ]
-        self.rounds.engine.evaluate(self.table, [row for row in rows if np.isfinite(values[row])])
+        self.rounds.engine.evaluate(
+            self.table, [int(row) for row in rows if np.isfinite(values[row])]
+        )
 
     def has_time_for(self, model: Model) -> bool:
         """Tell whether a typical trial could be scored on every fold and refitted."""

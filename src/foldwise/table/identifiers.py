@@ -47,6 +47,7 @@ def holds_labels(values: Any) -> bool:
 def find_identifiers(X: Any, positions: Rows) -> dict[str, str]:
     """Return the evidence against each identifier. `positions` are the rows' places in the file."""
     distinct = first_equal_row(X) == np.arange(len(X))  # A copied row repeats its key.
+    distinct |= distinct.mean() < 0.25  # So many repeats are rows of a category, not copies.
     found = {}
     for name in X:
         if holds_labels(X[name]) and not names_time(name):

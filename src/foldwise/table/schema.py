@@ -89,7 +89,10 @@ class Schema:
         names, found = [column.name for column in self.columns], table.names
         if not table.layout.header:
             without_target = [name for name in self.names if name != self.target]
-            fitting = [n for n in (self.names, without_target, names) if len(n) == len(found)]
+            orders = [self.names, without_target, names]
+            if self.layout.format == "data frame":  # groups or weights may have followed X
+                orders.append(self.names[: self.names.index(self.target)])
+            fitting = [order for order in orders if len(order) == len(found)]
             if not fitting:
                 raise InputError(
                     f"The rows have {len(found)} columns and no header, and training had "
