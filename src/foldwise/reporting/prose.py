@@ -15,10 +15,6 @@ _SCHEMES = {
     "group": ("as whole groups of {}", "grouped"),
     "time": ("as the latest by {}", "walk-forward"),
 }
-_POOLED = (
-    " It can exceed the mean over folds: the predictions of all folds are scored together, and "
-    "some metrics come out too low on small folds."
-)
 
 
 class Score(NamedTuple):
@@ -41,14 +37,13 @@ def scores(record: Record) -> list[Score]:
         f"best_score_. These same folds chose it from {count(verdict.n_candidates, 'candidate')}, "
         "so any luck that it had on them is counted as skill.",
     )
-    is_pooled = record.evidence.held_out is not None
     corrected = Score(
         "Corrected estimate",
         number(verdict.estimate),
         f"95% interval {span(verdict.interval)}",
         f"From a {verdict.method}. The choice of the winner is replayed on each resample, and "
         "that winner is scored on what the resample left out. This is the score to expect on "
-        "new data." + _POOLED * (verdict.estimate > verdict.best_score and is_pooled),
+        "new data.",
     )
     return [best, corrected, _test_score(record)]
 

@@ -144,7 +144,7 @@ def _alike(tables: list[Cells]) -> list[Cells]:
 
 def _size(cells: Cells) -> tuple[float, float]:
     n_rows, n_columns = cells.scores.shape
-    digits = max((len(number(s)) for s in cells.scores.ravel() if np.isfinite(s)), default=5)
+    digits = max(map(len, map(number, cells.scores[np.isfinite(cells.scores)].tolist())), default=5)
     margin = 1.2 + 0.06 * max(map(breadth, cells.rows.labels))
     slant = 0.04 * max(map(breadth, cells.columns.labels))
     return max(WIDTH, margin + 0.07 * digits * n_columns), max(1.3 + slant + 0.3 * n_rows, 2.1)

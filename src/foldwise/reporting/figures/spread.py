@@ -79,7 +79,7 @@ def _scatter(place: Place, x: Array, scores: Array, metric: str) -> Axes:
     band = ax.axhspan(mean - std, mean + std, color=SKY, alpha=0.5, lw=0)
     line = ax.axhline(mean, color=BLUE)
     dots(ax, x, scores, color=INK, alpha=1, ms=5 if len(x) <= 50 else 2)
-    key(ax, {f"mean ± standard deviation: {mean_and_std(mean, std)}": (band, line)})
+    key(ax, {f"mean ± std. dev.: {mean_and_std(mean, std)}": (band, line)})
     plain_ticks(ax.xaxis, 11 if len(x) < 100 else 5, integer=True)
     plain_ticks(ax.yaxis)
     margin = max(0.5, len(x) / 50)
