@@ -127,11 +127,14 @@ def test_ctrl_c_then_resuming_with_a_module_beside_the_config(call, tmp_path):
     Path("mine/own.py").write_text(OWN)
     Path("mine/own.toml").write_text('estimator = "own.Slow"\ngrid = { C = [1, 9] }')
     line = "run data.csv --target y --folds 3 --config mine/own.toml --json --jobs"
+    # A child inherits an ignored SIGINT, which is what a shell gives its background jobs.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([*FOLDWISE, *line.split(), "1"], stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
     while not Path("waiting").exists() and process.poll() is None:
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)
-    error = process.communicate()[1]
+    error = process.communicate(timeout=60)[1]
     assert process.returncode == 1 and "Traceback" not in error
     assert "Best so far" in error and "(C=1)" in error and "resume" in error
     Path("go").touch()

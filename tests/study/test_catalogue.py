@@ -79,12 +79,19 @@ def test_a_spent_budget_still_gives_a_winner(fresh):
     assert list(board.model) == ["linear"] and board.folds[0] == 3
 
 
-def test_large_tables_train_on_a_sample(fresh, monkeypatch, tmp_path):
+def test_large_tables_train_on_a_sample(monkeypatch, tmp_path):
     monkeypatch.setattr(searches, "_MOST_ROWS", 300)
     monkeypatch.setattr(catalogue, "_KERNEL_ROWS", 300)
     study = fw.Study.create(tmp_path / "large", numbers(1000), "y", folds=2).search("svm")
     assert "sample of about" in str(study) and study.verdict().params["kernel"] == "nystroem"
     assert study.test().score > 0.8
+
+
+def test_a_budget_limits_the_rows_of_the_refit(monkeypatch, tmp_path):
+    monkeypatch.setattr(searches, "_FEWEST_ROWS", 100)
+    study = fw.Study.create(tmp_path, numbers(2000), "y", folds=2).search(time_budget=0.01)
+    scaler = study.model["prepare"].named_transformers_["numbers"][-1]
+    assert 300 < scaler.n_samples_seen_ < 500 and "the winner on 400" in str(study)
 
 
 def test_nested_cross_validation_of_the_catalogue(searched):

@@ -192,11 +192,13 @@ class Catalogue:
         rounds, leaf = names[0], int(np.clip(self.n // 40, 2, 20))
         rows = [(0.1, 120, 4, leaf, 0.5, 1.0), (0.1, 80, 12, leaf, 0.5, 1.0)]
         if self.n > 1000:
-            rows = [(0.1, 200, 31, leaf, 0.5, 1.0), (0.1, 250, 6, leaf, 0.5, 1.0)]
+            # The extras draw columns for a whole tree, which hides interactions from it.
+            share = 0.9 if family in EXTRAS else 0.5
+            rows = [(0.1, 200, 31, leaf, share, 1.0), (0.1, 250, 6, leaf, 0.5, 1.0)]
         rows = rows[: 2 - self.is_large]
         if self.timed and reward == 1:  # slower and longer, which usually ends better
             rows.append(
-                (0.05, 1000, 31, leaf, 0.6, 1.0)
+                (0.05, 1000, 31, leaf, 0.8, 1.0)
                 if self.n > 5000
                 else (0.04, 400, 8, leaf, 0.4, 1.0)
             )

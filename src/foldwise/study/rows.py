@@ -76,6 +76,20 @@ class Rows:
         numbers = range(self.design.n_folds)
         return [(np.flatnonzero(trains(fold, k)), np.flatnonzero(fold == k)) for k in numbers]
 
+    def thinned(self, rows: Array, most: int) -> Array:
+        """Return about so many of these rows at random, and at least a hundred of each class."""
+        if len(rows) <= most:
+            return rows
+        strata = self.codes[rows] if self.design.classes else np.zeros(len(rows), int)
+        chance = np.maximum(most / len(rows), 100 / np.bincount(strata)[strata])
+        return rows[np.random.default_rng(self.design.seed).random(len(rows)) < chance]
+
+    def sample(self, most: int) -> "Rows":
+        """Return about so many of the rows, to fit on. Their folds are not these folds."""
+        if len(self.frame) <= most:
+            return self
+        return Rows(self.design, self.frame.iloc[self.thinned(np.arange(len(self.frame)), most)])
+
 
 def takes_arrays(design: Design) -> bool:
     """Tell whether the study was made from an array of numbers, which its models then take."""

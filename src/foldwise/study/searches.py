@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from sys import maxsize
 from typing import Any
 
-import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
@@ -161,24 +161,26 @@ class CatalogueRequest(Request):
         positive = (
             None if design.positive is None else (design.classes or []).index(design.positive)
         )
-        most = _MOST_ROWS if budget is None else max(_FEWEST_ROWS, budget * _ROWS_PER_SECOND)
         return CatalogueSearch(
             Pipeline([("prepare", models[0].prepare), ("model", models[0].estimator)]),
             models,
             scoring=make_scoring(design.metric, positive),
-            cv=[(self._sample(train, int(most)), test) for train, test in self.rows.folds],
+            cv=[
+                (self.rows.thinned(train, self._fold_rows), test) for train, test in self.rows.folds
+            ],
+            refit_rows=self._refit_rows,
             random_state=design.seed,
             **options,
         )
 
-    def _sample(self, train: Array, most: int) -> Array:
-        """Thin a fold's training rows evenly, leaving each class at least a hundred."""
-        if len(train) <= most:
-            return train
-        design = self.rows.design
-        strata = self.rows.codes[train] if design.classes else np.zeros(len(train), int)
-        chance = np.maximum(most / len(train), 100 / np.bincount(strata)[strata])
-        return train[np.random.default_rng(design.seed).random(len(train)) < chance]
+    @property
+    def _fold_rows(self) -> int:
+        timed = self.budget and max(_FEWEST_ROWS, self.budget * _ROWS_PER_SECOND)
+        return int(timed or _MOST_ROWS)
+
+    @property
+    def _refit_rows(self) -> int:
+        return min(self.rows.design.train_rows, 4 * self._fold_rows if self.budget else maxsize)
 
     def named(self, search: Any, candidate: int) -> tuple[str, Params]:
         model, own = search.tried_[candidate]
@@ -188,9 +190,11 @@ class CatalogueRequest(Request):
         prepare, description = winner["prepare"], self.description
         used, whole = (max(len(train) for train, _ in cv) for cv in (search.cv, self.rows.folds))
         if used < whole:
-            description += f" (each fold trained on a sample of about {used:,} rows)"
+            sizes = f"{used:,} rows, and the winner on {self._refit_rows:,}"
+            description += f" (each fold trained on a sample of about {sizes})"
         columns = prepare["columns"] if isinstance(prepare, Pipeline) else prepare
-        return {"catalogue": True, "preparation": explain(columns), "description": description}
+        entry = {"catalogue": True, "refit_rows": self._refit_rows}
+        return entry | {"preparation": explain(columns), "description": description}
 
     def run(self, options: Params) -> tuple[Evidence, Fields]:
         with quiet_libraries():

@@ -70,6 +70,7 @@ def _name(key: str, content: bytes, entry: Fields) -> str:
 def refit_winner(entry: Fields, rows: Rows) -> Any:
     """Build a search's winner from its recorded parameters, and fit it."""
     built_in = entry.get("catalogue", False)
+    rows = rows.sample(entry.get("refit_rows", rows.design.train_rows))
     try:
         with quiet_libraries() if built_in else nullcontext():
             model = recipe.build(entry["recipe"])
