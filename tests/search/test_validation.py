@@ -4,6 +4,7 @@ import inspect
 
 import numpy as np
 import pytest
+from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose
 from sklearn import config_context, model_selection
 from sklearn.linear_model import Ridge, SGDClassifier
@@ -22,6 +23,7 @@ MODELS = [
     (KNeighborsRegressor(), "regression"),
     (KNeighborsClassifier(), "binary"),
     (SVC(), "multiclass"),
+    (LGBMRegressor(n_estimators=3, verbose=-1, min_child_samples=5), "regression"),
 ]
 
 

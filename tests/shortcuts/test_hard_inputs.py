@@ -1,6 +1,7 @@
 """Inputs on which a careless shortcut would change scores."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given, settings
@@ -142,6 +143,31 @@ def test_zero_weights(model):
 def test_dart_is_fitted_plainly(model):
     search = same_search(model, {"n_estimators": [3, 9]}, *table(), scoring="neg_log_loss")
     assert search.sharing_.fitted == search.sharing_.requested
+
+
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_matrix, "categories"])
+def test_lightgbm_on_shared_bins(container):
+    X, y = table("multiclass", n=300)
+    X[X < -1] = 0
+    if container == "categories":
+        X = (
+            pd.DataFrame(X)
+            .mask(X > 2)
+            .assign(kind=pd.Categorical(np.array(list("abc"))[y * (X[:, 0] > 0)]))
+            .rename(columns=str)
+        )
+    else:
+        X = container(X)
+    model = LGBMClassifier(verbose=-1, subsample_freq=1, random_state=1, max_bin=20)
+    grid = {
+        "class_weight": [None, {"a": 3, "b": 1, "c": 1}],
+        "colsample_bytree": [1, 0.5],
+        "min_child_samples": [5, 90],
+        "n_estimators": [2, 5],
+        "subsample": [0.6, 1],
+    }
+    search = same_search(model, grid, X, np.array(list("abc"))[y], scoring="neg_log_loss", cv=2)
+    assert search.sharing_.fitted == 32
 
 
 def test_a_subclass_is_fitted_plainly():

@@ -129,6 +129,20 @@ class Evaluations:
         """Return each candidate's mean score over the folds that it was evaluated on."""
         return mean_where(self.scores(name, side), self.done)
 
+    def projected(self) -> Array:
+        """Return the finishers' means and, for the others, the means that they were heading for.
+
+        That is the leader's mean, less the gap to it on the folds seen, and always below it.
+        """
+        scores, leader = self.scores(self.main_name), self.leader()
+        if leader is None:
+            return np.full(len(scores), np.nan)
+        row, best, _ = leader
+        heading = best + mean_where(scores - np.nan_to_num(scores[row], nan=best), self.done)
+        heading = np.minimum(heading, np.nextafter(best, -np.inf))
+        means = np.where(self.done.all(axis=1), mean_where(scores, self.done), heading)
+        return np.where(self.failed.any(axis=1), np.nan, means)
+
     def finishers(self) -> Array:
         """Mark the candidates with a finite score from a sound fit on every fold."""
         sound = self.done & ~self.failed & np.isfinite(self.scores(self.main_name))

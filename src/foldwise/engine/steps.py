@@ -174,12 +174,17 @@ class Chains:
         if not part.params:
             return unfitted, defaults
         kind = type(unfitted)
-        ordinary = is_library_code(kind) and kind.set_params is BaseEstimator.set_params
-        if ordinary and all(
+        simple = all(
             name in defaults and isinstance(value, SCALARS) for name, value in part.params.items()
-        ):
+        )
+        if simple and is_library_code(kind):
             estimator = object.__new__(kind)  # a tenth of the cost of a clone
-            vars(estimator).update(vars(unfitted), **part.params)
+            for name, value in vars(unfitted).items():
+                vars(estimator)[name] = dict(value) if type(value) is dict else value
+            if kind.set_params is BaseEstimator.set_params:
+                vars(estimator).update(part.params)
+            else:
+                estimator.set_params(**part.params)
             return estimator, defaults | part.params
         estimator = configure(unfitted, part.params)
         return estimator, estimator.get_params(deep=False)

@@ -52,7 +52,7 @@ def stops_early(estimator: Any, problem: Problem, last: bool = False) -> bool:
     if library == "sklearn":  # its own random split would cut through groups and time
         dependent = problem.groups is not None or problem.ordered
         return last if has_rows else model.early_stopping is True and dependent
-    settings = model.get_params()
+    settings = vars(model) | getattr(model, "kwargs", {})  # a hundredth of the cost of get_params
     callbacks = [*(given.get("callbacks") or ()), *(settings.get("callbacks") or ())]
     stops = any("EarlyStopping" in type(callback).__name__ for callback in callbacks) or any(
         value and name.startswith(("early_stopping", "n_iter_no_change")) and "delta" not in name

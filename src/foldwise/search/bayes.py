@@ -13,6 +13,9 @@ from foldwise.search.base import Search
 from foldwise.search.docs import documented
 from foldwise.search.limits import check_count
 
+# Trials before TPE starts to learn. Free answers count, and the first has the defaults.
+_BLIND_TRIALS = 6
+
 
 @documented
 class BayesSearchCV(Search):
@@ -94,7 +97,9 @@ class BayesSearchCV(Search):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        sampler = copy.deepcopy(self.sampler) or optuna.samplers.TPESampler(seed=int(seed))
+        sampler = copy.deepcopy(self.sampler) or optuna.samplers.TPESampler(
+            seed=int(seed), n_startup_trials=_BLIND_TRIALS
+        )
         context = callback_ctx.subcontext(
             task_name="search", max_subtasks=None, sequential_subtasks=False
         )

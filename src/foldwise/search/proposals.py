@@ -72,7 +72,7 @@ class Proposer:
             self._rows.update(zip(new, rows, strict=True))
             self.table.expected = len(self._rows) * n_trials // (asked + len(proposals))
             self.rounds.evaluate(self.table, rows, context, together=True)
-            values = self._values()
+            values = self.table.projected()
             for proposal in proposals:
                 self._tell(proposal, values)
 
@@ -96,23 +96,6 @@ class Proposer:
                 )
                 points += [each | {name: other} for each in points for other in others]
         return _Proposal(trial, family, points)
-
-    def _values(self) -> Any:
-        """Return each candidate's mean; for one that was dropped, the mean it was heading for."""
-        table = self.table
-        scores, leader = table.scores(table.main_name), table.leader()
-        with np.errstate(invalid="ignore"):
-            level = scores[leader[0]] - leader[1] if leader else 0
-            values = np.where(table.done, scores - np.nan_to_num(level), 0).sum(
-                axis=1
-            ) / table.done.sum(axis=1)
-        if leader:  # Optuna's best trial must be one that finished
-            values = np.where(
-                table.done.all(axis=1),
-                table.means(table.main_name),
-                np.minimum(values, np.nextafter(leader[1], -np.inf)),
-            )
-        return np.where(table.failed.any(axis=1), np.nan, values)
 
     def _tell(self, proposal: _Proposal, values: Any) -> None:
         own = values[[self._rows[self._key(proposal, points)] for points in proposal.points]]

@@ -20,7 +20,7 @@ class Rounds(Shortcut):
         return self.free.keys()
 
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
-        harmless = {"sample_weight", "categorical_feature", "verbose"}
+        harmless = {"sample_weight", "verbose"}
         require(data.fit_params.keys() <= harmless, "its fit parameters may stop it early")
         [parameter] = self.free
         rounds = [getattr(each, parameter) for each in estimators]

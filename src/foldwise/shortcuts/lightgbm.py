@@ -1,40 +1,120 @@
-"""LightGBM over its number of rounds."""
+"""LightGBM: bin each fold once, and fit one booster for all smaller numbers of rounds.
 
-from collections.abc import Collection, Iterator
-from typing import Any
+This calls the native interface with the settings that the estimator would pass it, which
+also spares the estimator's checks: on small data they cost as much as the trees.
+"""
 
-from joblib import cpu_count
-from lightgbm import LGBMClassifier, LGBMRegressor
+from collections.abc import Collection, Iterator, Sequence
+from numbers import Integral
+from typing import Any, ClassVar
+
+import lightgbm
+import numpy as np
+from joblib import cpu_count, effective_n_jobs
+from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise import _sklearn
-from foldwise.shortcuts._base import Data, Predicted
-from foldwise.shortcuts._inputs import ask, require
+from foldwise._identity import identity
+from foldwise.shortcuts._base import Data, Predicted, Shortcut
+from foldwise.shortcuts._inputs import features, labels, require, sample_weight, values
 from foldwise.shortcuts._registry import register
-from foldwise.shortcuts._rounds import Rounds
 
-# Parts of the aliases of num_iterations, early_stopping_round and boosting.
-_OVERRIDES = ("iter", "round", "num_tree", "early_stop", "boosting", "boost")
+# Parts of the native names for the rounds, early stopping, the kind of boosting and the like.
+_OVERRIDES = ("iter", "round", "num_tree", "stop", "boost", "pred", "obj", "app", "loss", "thread")
+_HARMLESS = {"boosting_type", "boost_from_average", "objective"}
+_NOT_NATIVE = {"n_estimators", "class_weight", "importance_type", "n_jobs"}
+_AFTER_BINNING = {
+    "learning_rate",
+    "num_leaves",
+    "max_depth",
+    "min_split_gain",
+    "min_child_weight",
+    "subsample",
+    "subsample_freq",
+    "colsample_bytree",
+    "reg_alpha",
+    "reg_lambda",
+}
 
 
 @register
-class LightGBMRounds(Rounds):
+class Booster(Shortcut):
     """One booster for all smaller numbers of rounds."""
 
-    estimators = (LGBMClassifier, LGBMRegressor)
-    pays_alone = True  # to keep to the thread budget
+    estimators = (lightgbm.LGBMClassifier, lightgbm.LGBMRegressor)
+    shares = "the rounds and the binning"
+    free: ClassVar = {"n_estimators": "smaller"}
+    pays_alone = True
 
     def varies(self, estimator: Any) -> Collection[str]:
         require(estimator.boosting_type in ("gbdt", "goss"), "later rounds change earlier ones")
-        names = estimator.get_params().keys() - {"boosting_type", "boost_from_average"}
-        require(not any(part in name for name in names for part in _OVERRIDES), "it may stop early")
+        names = _settings(estimator).keys() - _HARMLESS
+        overridden = any(part in name for name in names for part in _OVERRIDES)
+        require(not overridden, "a native parameter overrides the estimator's own")
+        require(isinstance(estimator.objective, str | None), "its objective is a function")
+        require(isinstance(estimator.random_state, Integral | None), "its seed is a generator")
+        require(isinstance(estimator.n_estimators, Integral), "its rounds are not a whole number")
         require(estimator.n_estimators > 0, "it has no rounds")
-        return super().varies(estimator)
+        return self.free.keys()
 
-    def prepare(self, model: Any, data: Data) -> None:
-        # Left alone, LightGBM takes every core whatever OpenMP was told.
-        if model.n_jobs is None:
-            model.n_jobs = min(_sklearn.openmp_threads(), cpu_count(only_physical_cores=True))
+    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+        model, rows = estimators[0], [data.X, *data.queries]
+        if not hasattr(data.X, "iloc"):
+            require(not hasattr(data.X, "columns"), "X is a frame, but not of pandas")
+            rows = features(
+                model, data, dtype="numeric", accept_sparse=True, ensure_all_finite=False
+            )
+        classes, y = (
+            labels(data.y) if type(model) is lightgbm.LGBMClassifier else (None, values(data.y))
+        )
+        require(y.ndim == 1, "y is not one column")
+        weights = sample_weight(data, rows[0], None)
+        if model.class_weight is not None:
+            by_class = compute_sample_weight(model.class_weight, data.y)
+            weights = by_class if weights is None else weights * by_class
+        params = _native(model, classes)
+        # Only the last binning is kept: candidates that can share one mostly come in a row.
+        key = identity({name: params[name] for name in sorted(params.keys() - _AFTER_BINNING)})
+        if data.memo.get("lightgbm", [None])[0] != key or weights is not None:
+            data.memo["lightgbm"] = (
+                weights is None and key,
+                lightgbm.Dataset(rows[0], y, weight=weights, params=params),
+            )
+        binned = data.memo["lightgbm"][1].set_label(y)
+        most = max(each.n_estimators for each in estimators)
+        booster = lightgbm.train(params, binned, most, keep_training_booster=True)
+        for member, estimator in enumerate(estimators):
+            stop = {"num_iteration": estimator.n_estimators, "num_threads": params["num_threads"]}
+            outputs = [_respond(booster, X, stop, classes, data.methods) for X in rows[1:]]
+            yield Predicted(member, outputs, classes, coded=classes is not None)
 
-    def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
-        for member, n in enumerate(rounds):
-            yield ask(member, model, data, num_iteration=n)
+
+def _settings(model: Any) -> dict[str, Any]:
+    """Return the parameters, at a hundredth of the cost of ``get_params``."""
+    return {name: value for name, value in vars(model).items() if not name.startswith("_")}
+
+
+def _native(model: Any, classes: Any) -> dict[str, Any]:
+    params = {name: value for name, value in _settings(model).items() if name not in _NOT_NATIVE}
+    several = classes is not None and len(classes) > 2
+    usual = "regression" if classes is None else "multiclass" if several else "binary"
+    # Left alone, LightGBM would take every core whatever the thread budget.
+    threads = min(_sklearn.openmp_threads(), cpu_count(only_physical_cores=True))
+    params["num_threads"] = effective_n_jobs(model.n_jobs) if model.n_jobs else threads
+    params["objective"] = model.objective or usual
+    return params | ({"num_class": len(classes)} if several else {})
+
+
+def _respond(
+    booster: Any, X: Any, stop: dict[str, int], classes: Any, methods: Collection[str]
+) -> dict[str, Any]:
+    if classes is None:
+        return {"predict": booster.predict(X, **stop)}
+    outputs = {}
+    if "decision_function" in methods:
+        outputs["decision_function"] = booster.predict(X, raw_score=True, **stop)
+    if len(outputs) < len(methods):
+        shares = booster.predict(X, **stop)
+        shares = np.column_stack([1.0 - shares, shares]) if shares.ndim == 1 else shares
+        outputs |= {"predict_proba": shares, "predict": shares.argmax(axis=1)}
+    return outputs

@@ -18,7 +18,7 @@ class XGBoostRounds(Rounds):
     estimators = (XGBClassifier, XGBRegressor)
 
     def varies(self, estimator: Any) -> Collection[str]:
-        params = estimator.get_params()
+        params = getattr(estimator, "kwargs", {})
         drops = any(params.get(name) for name in ("rate_drop", "one_drop"))
         require(
             estimator.booster in (None, "gbtree") and not drops, "later rounds change earlier ones"
