@@ -110,6 +110,11 @@ def test_arrays_with_groups_and_an_excluded_column(tmp_path):
     assert list(study.search(SVC()).predict(X).prediction) == list(study.model.predict(X[:, :3]))
 
 
+def test_the_verdict_tells_of_excluded_columns(tmp_path):
+    study = fw.Study.create(tmp_path, numbers().assign(told=numbers().y), "y", folds=2)
+    assert codes(study.search(SVC()).verdict())[0] == "target-leak"
+
+
 def test_a_target_given_as_its_own_column_is_no_feature(tmp_path):
     frame = numbers()
     study = fw.Study.create(tmp_path, frame, target=frame.y)
@@ -126,7 +131,7 @@ def test_weights_and_splits_given_as_values(split, tmp_path):
     X, y, w = (np.asarray(v)[record.study.train_rows] for v in (frame[["a", "b"]], y, weights))
     expected = []
     for fold in record.evidence.folds:
-        model = Ridge(5.0).fit(X[fold.train], y[fold.train], w[fold.train] / w.mean())
+        model = Ridge(5.0).fit(X[fold.train], y[fold.train], w[fold.train])
         expected.append(
             r2_score(y[fold.test], model.predict(X[fold.test]), sample_weight=w[fold.test])
         )

@@ -34,6 +34,13 @@ def test_nothing_fires_on_scikit_learns_data(name):
     assert_healthy(prepare(data, Options(target="last")).design)
 
 
+def test_a_lone_column_of_many_categories_is_no_identifier():
+    random = np.random.default_rng(0)
+    shop = random.integers(60, size=600)
+    table = {"outlet": [f"s{k}" for k in shop], "y": shop % 7 + random.normal(size=600)}
+    assert prepare(table, Options(target="y", group="none")).design.excluded == {}
+
+
 def test_luck_among_many_columns_is_no_leak():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(np.c_[rng.normal(size=(20, 200)), rng.integers(2, size=(20, 40))])

@@ -74,6 +74,8 @@ def read_config(path: str | os.PathLike[str]) -> list[tuple[str | None, Any]]:
         return [_search(each, f"search[{i}].") for i, each in enumerate(listed, 1)]
     except _KeyError as error:
         raise InputError(f"{path}: {error}") from None
+    finally:
+        _carry_modules_in(folder)
 
 
 def _require_known(table: Any, keys: Collection[str], at: str) -> None:
@@ -151,16 +153,16 @@ def _imported(name: Any, at: str) -> Any:
         names = dir(import_module(module))
     if last not in names:
         raise _KeyError(f"{at}: {module} has no {last!r}.{suggestion(last, names)}")
-    _carry_if_local(module)
     return import_name(name)
 
 
-def _carry_if_local(name: str) -> None:
-    """Have pickles hold the code of a lone module, which will not be importable elsewhere."""
-    module = sys.modules[name]
-    folder = str(Path(getattr(module, "__file__", None) or "").parent)
-    if "." not in name and folder in sys.path and not folder.startswith(sys.prefix):
-        cloudpickle.register_pickle_by_value(module)
+def _carry_modules_in(folder: str) -> None:
+    """Have pickles hold the code of the modules beside a config, which others cannot import."""
+    for name, module in list(sys.modules.items()):
+        if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") == os.path.join(
+            folder, f"{name}.py"
+        ):
+            cloudpickle.register_pickle_by_value(module)
 
 
 def _flat(table: Any, at: str) -> Params:

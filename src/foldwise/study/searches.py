@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from sys import maxsize
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
@@ -48,6 +48,7 @@ class Request(ABC):
     key: str
     description: str
     flags: str | None
+    built_in: ClassVar[bool] = False
 
     @abstractmethod
     def search(self, options: Params) -> Any:
@@ -71,7 +72,10 @@ class Request(ABC):
         rows, search = self.rows, self.search(options)
         scored = {} if rows.weights is None else {"sample_weight": rows.weights}
         _sklearn.fix_routing(
-            search, weighting(search.estimator, rows), scored, {"groups": rows.groups}
+            search,
+            weighting(search.estimator, rows, self.built_in),
+            scored,
+            {"groups": rows.groups},
         )
         # The study refits the winner itself, but a budget must set the time for that aside.
         search.refit, search._refit = search.refit or True, lambda *_: None
@@ -118,7 +122,7 @@ class Request(ABC):
             if design.scheme == "time"
             else shuffled(count, shuffle=True, random_state=design.seed)
         )
-        weights = next(iter(weighting(search.estimator, rows).values()), None)
+        weights = next(iter(weighting(search.estimator, rows, self.built_in).values()), None)
         result = nested_cv(
             search, rows.X, self.target, cv=outer, groups=rows.groups, sample_weight=weights
         )
@@ -142,6 +146,7 @@ class CatalogueRequest(Request):
 
     families: list[str]
     budget: float | None
+    built_in: ClassVar[bool] = True
 
     @classmethod
     def of(cls, rows: Rows, families: list[str], budget: float | None) -> "CatalogueRequest":
@@ -205,15 +210,15 @@ class CatalogueRequest(Request):
             return super().nest(options)
 
 
-def weighting(estimator: Any, rows: Rows) -> Params:
+def weighting(estimator: Any, rows: Rows, built_in: bool) -> Params:
     """Return the fit parameters that bring the rows' weights to an estimator's last step."""
     if rows.weights is None:
         return {}
     prefix = ""
     while isinstance(estimator, Pipeline):
         prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
-    # With a mean of one, the unit of the weights does not change what a penalty means.
-    return {f"{prefix}sample_weight": rows.weights / rows.weights.mean()}
+    # With a mean of one, the weights' unit does not shift the catalogue's range of penalties.
+    return {f"{prefix}sample_weight": rows.weights / (rows.weights.mean() if built_in else 1)}
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any, Self
@@ -151,8 +152,10 @@ class Study(Readable):
             ledger.add("search", request.key, entry, arrays.getvalue())
 
     def verdict(self) -> Verdict:
-        """Return the verdict on every candidate that these folds have judged."""
-        return self._searched().verdict()
+        """Return the verdict on every candidate so far, with the findings about the data."""
+        verdict = self._searched().verdict()
+        findings = [*self.design.findings, *verdict.findings]
+        return replace(verdict, findings=sorted(findings, key=lambda f: f.severity != "warning"))
 
     def leaderboard(self) -> Any:
         """Return a data frame of each family's best candidate, the winner first."""

@@ -77,7 +77,7 @@ def refit_winner(entry: Fields, rows: Rows) -> Any:
             model = model if isinstance(model, Pipeline) else Pipeline([("model", model)])
             if built_in and rows.design.classes:
                 model.set_params(model=_with_probabilities(model["model"], rows))
-            interruptibly(partial(_fit, model, rows))
+            interruptibly(partial(_fit, model, rows, weighting(model, rows, built_in)))
     except Exception as error:
         used = ", ".join(map(" ".join, entry["versions"].items()))
         raise InputError(
@@ -89,8 +89,8 @@ def refit_winner(entry: Fields, rows: Rows) -> Any:
     return model
 
 
-def _fit(model: Any, rows: Rows) -> None:
-    params, ordered = weighting(model, rows), rows.design.scheme == "time"
+def _fit(model: Any, rows: Rows, params: Fields) -> None:
+    ordered = rows.design.scheme == "time"
     problem = Problem(model, rows.X, rows.y, None, params, groups=rows.groups, ordered=ordered)
     if stops_early(model, problem):
         fit_with_stopping(model, rows.X, rows.y, params, problem, slice(None))
