@@ -3,7 +3,8 @@
     python benchmarks/report.py
 
 Each case runs in a new process. The first report's time includes the verdict and importing
-matplotlib and Jinja, as a command that writes one page would pay them.
+matplotlib and Jinja, as a command that writes one page would pay them. CPU seconds show
+how much of a slow run was waiting on a busy machine.
 """
 
 import json
@@ -70,19 +71,27 @@ def measure(name):
     search, seconds = CASES[name][0](), []
     with TemporaryDirectory() as folder:
         for _ in range(2):
-            start = time.perf_counter()
+            start, busy = time.perf_counter(), time.process_time()
             path = fw.report(search, Path(folder, "report.html"))
-            seconds.append(time.perf_counter() - start)
+            seconds += [time.perf_counter() - start, time.process_time() - busy]
         print(json.dumps([*seconds, path.stat().st_size]))
 
 
 def main():
-    header("Candidates", "First report (s)", "Again (s)", "Limit (s)", "Size (MB)")
+    header(
+        "Candidates",
+        "First (s)",
+        "Its CPU (s)",
+        "Again (s)",
+        "Its CPU (s)",
+        "Limit (s)",
+        "Size (MB)",
+    )
     passed = True
     for name, (_, limit) in CASES.items():
-        first, again, size = json.loads(subprocess.check_output([sys.executable, __file__, name]))
-        row([name, first, again, limit, size / 1e6])
-        passed &= first < limit and size < LIMIT_BYTES
+        *seconds, size = json.loads(subprocess.check_output([sys.executable, __file__, name]))
+        row([name, *seconds, limit, size / 1e6])
+        passed &= seconds[0] < limit and size < LIMIT_BYTES
     return int(not passed)
 
 

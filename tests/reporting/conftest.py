@@ -7,7 +7,7 @@ from scipy.stats import loguniform, randint
 from sklearn import model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_iris, make_classification
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -105,7 +105,7 @@ def make_study(tmp_path_factory):
         frame = pd.DataFrame({"<i>x</i>": x[:, 0], "$z$": x[:, 1], "day": np.arange(150)})
         if task == "classification":
             frame["<u>y"] = np.array(AWKWARD[:3])[np.digitize(signal, [-0.5, 0.5])]
-            model, grid = LogisticRegression(), {"C": [0.01, 1, 100]}
+            model, grid = RidgeClassifier(), {"alpha": [0.1, 10, 1000]}
         else:
             frame["<u>y"], model, grid = 1e5 * (signal + 5), Ridge(), {"alpha": [0.1, 10, 1000]}
         frame = frame if "time" in options else frame.drop(columns="day")

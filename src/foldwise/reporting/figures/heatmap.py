@@ -155,7 +155,7 @@ def _draw(ax: Axes, cells: Cells, norm: Normalize) -> QuadMesh:
     edges = np.arange(n_columns + 1) - 0.5, np.arange(n_rows + 1) - 0.5
     mesh = ax.pcolormesh(*edges, cells.scores, cmap=SCORE_COLOURS, norm=norm, ec="white", lw=0.5)
     for (row, column), status in np.ndenumerate(cells.status):
-        score = cells.scores[row, column]
+        score = float(cells.scores[row, column])
         if status == FAILED:
             corner = (column - 0.5, row - 0.5)
             ax.add_artist(Rectangle(corner, 1, 1, fc="#eeeeee", ec="#c4c4c4", hatch="////", lw=0))
