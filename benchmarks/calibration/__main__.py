@@ -40,7 +40,10 @@ def results(function, setting, seeds, cache):
 
 def row(setting, verdicts, truth, nested_scores):
     """Return one setting's cells."""
-    errors = np.array([verdict.estimate for verdict in verdicts]) - truth
+    estimates = np.array([verdict.estimate for verdict in verdicts])
+    errors = estimates - truth
+    # Nesting runs on few data sets, so it is measured against the verdict on the same ones.
+    nested_gaps = nested_scores - estimates[: len(nested_scores)]
     low, high = np.array([verdict.interval for verdict in verdicts]).T
     bias, spread = errors.mean(), errors.std(ddof=1)
     coverage = np.mean((low <= truth) & (truth <= high))
@@ -57,7 +60,7 @@ def row(setting, verdicts, truth, nested_scores):
         setting.model + ("" if setting.kind == "grid" else f", {setting.kind}"),
         f"{truth.mean():.3f}",
         f"{np.mean([verdict.best_score for verdict in verdicts] - truth):+.3f}",
-        f"{np.mean(nested_scores - truth[: len(nested_scores)]):+.3f}" if nested_scores else "",
+        f"{bias + nested_gaps.mean():+.3f}" if nested_scores else "",
         f"{bias:+.3f}",
         f"{spread:.3f}",
         f"{coverage:.1%}",
@@ -69,7 +72,7 @@ def row(setting, verdicts, truth, nested_scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=200)
-    parser.add_argument("--nested-repeats", type=int, default=50)
+    parser.add_argument("--nested-repeats", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--split-scores", action="store_true", help="discard the predictions")
     parser.add_argument("--cache", type=Path, help="a folder in which to keep the searches")

@@ -39,7 +39,7 @@ def _constants(held_out: HeldOut, w: Array) -> Array:
         weights = (w, w / np.maximum(np.abs(y), np.finfo(float).eps))
         medians = [np.quantile(y, 0.5, weights=each, method="inverted_cdf") for each in weights]
         return np.array([np.average(y, weights=w), *medians])
-    shares = np.bincount(y, w, metric.n_classes) / w.sum()
+    shares = np.bincount(y, w / w.sum(), metric.n_classes)
     if metric.reads == "label":
         return np.array([shares.argmax(), metric.positive])
     return shares[None] if metric.reads == "probability" and len(shares) > 2 else shares[1:2]

@@ -132,4 +132,4 @@ def levelled_means(evidence: Evidence) -> Array:
     """Return mean scores, allowing for how easy the folds were that a dropped candidate saw."""
     ease = np.nan_to_num(evidence.scores[evidence.winner] - evidence.means[evidence.winner])
     partial = ~evidence.done.all(axis=1)
-    return evidence.means - np.where(partial, mean_where(ease[None], evidence.done), 0)  # type: ignore[no-any-return]
+    return evidence.means - np.where(partial, mean_where(ease[None], evidence.done), 0)

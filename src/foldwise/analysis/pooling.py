@@ -28,7 +28,7 @@ def poolable(held_out: HeldOut, folds: list[Fold], ordered: bool) -> HeldOut:
 def emphasis(folds: list[Fold]) -> Array:
     """Return the weights of folds that walk forward in time, which average one."""
     squares = np.array([len(fold.train) for fold in folds], float) ** 2
-    return squares / float(squares.mean())
+    return np.asarray(squares / squares.mean())
 
 
 def _centred(held_out: HeldOut, period: Array) -> HeldOut:
