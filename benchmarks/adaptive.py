@@ -129,7 +129,7 @@ def choice(history: History, seconds: float) -> dict[str, Any] | None:
 
 def bayes(seeds: range) -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    qualities = defaultdict(list)
+    qualities, halving = defaultdict(list), []
     for task in tasks(seeds, 2000):
         plain, seconds = with_optuna(task, prune=False)
         reference = task.held_out(choice(plain, seconds))
@@ -142,6 +142,8 @@ def bayes(seeds: range) -> None:
             "BayesSearchCV": with_foldwise(task, False, seconds / 2),
             "BayesSearchCV, race=True": with_foldwise(task, True, seconds / 2),
         }
+        [(ended, _, params)] = histories.pop("scikit-learn, halving")
+        halving.append((ended / seconds, (task.score(task.held_out(params)) - level) / error))
         for name, history in histories.items():
             for share in SHARES[: 3 if name.startswith("Bayes") else 4]:
                 if params := choice(history, share * seconds):
@@ -161,6 +163,10 @@ def bayes(seeds: range) -> None:
                 ),
             ]
         )
+    share, quality = np.mean(halving, axis=0)
+    print(
+        f"\nscikit-learn's halving answers only at its end: {quality:+.2f}, at {share:.2f} of the time"
+    )
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """What the store and a cluster cost, and how time and memory grow.
 
-python -m benchmarks.resilience store|cluster|rows|candidates|interrupt
+python -m benchmarks.resilience store|cluster|rows|candidates|budget|interrupt
 """
 
 import argparse
@@ -13,10 +13,12 @@ import tempfile
 import time
 import warnings
 from functools import partial
+from itertools import product
 from typing import Any
 
 import joblib
 import numpy as np
+from scipy.stats import loguniform, randint, uniform
 from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
@@ -123,6 +125,30 @@ def candidates() -> None:
             row([f"{count:,}", *pool.apply(grid_of, [count])])
 
 
+def budget() -> None:
+    X, y = DIGITS
+    searches = {
+        "forests": (
+            RandomForestClassifier(random_state=0),
+            {"n_estimators": randint(20, 200), "max_features": uniform(0.05, 0.5)},
+        ),
+        "networks": (
+            scaled(MLPClassifier(max_iter=30, random_state=0)),
+            {"model__alpha": loguniform(1e-5, 1)},
+        ),
+    }
+    kinds = {
+        fw.RandomizedSearchCV: "n_iter",
+        fw.BayesSearchCV: "n_iter",
+        fw.HalvingRandomSearchCV: "n_candidates",
+    }
+    header("Search", "Model", "Time taken, as a share of a 6 s budget")
+    for (kind, count), (name, search) in product(kinds.items(), searches.items()):
+        start = time.perf_counter()
+        kind(*search, time_budget=6, random_state=0, **{count: 100}).fit(X, y)
+        row([kind.__name__, name, (time.perf_counter() - start) / 6])
+
+
 def interrupt() -> None:
     script = (
         "import sys, numpy as np, foldwise as fw; from sklearn.svm import SVC;"
@@ -144,7 +170,9 @@ def interrupt() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("which", choices=["store", "cluster", "rows", "candidates", "interrupt"])
+    parser.add_argument(
+        "which", choices=["store", "cluster", "rows", "candidates", "budget", "interrupt"]
+    )
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         globals()[parser.parse_args().which]()

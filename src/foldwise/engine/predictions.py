@@ -13,7 +13,7 @@ from foldwise.engine.metrics import Metric
 from foldwise.engine.problem import Array, Fold
 from foldwise.engine.scoring import Scoring
 
-BUDGET = 200_000_000
+BUDGET = 80_000_000
 _BYTES_PER_ARRAY = 200
 
 
