@@ -62,6 +62,7 @@ def with_flaml(name: str, seed: int) -> tuple[float, float]:
         part.X.astype(dict.fromkeys(part.X.select_dtypes(exclude="number"), "category"))
         for part in (data.train, data.test)
     )
+    X.columns = X_test.columns = [f"c{i}" for i in range(X.shape[1])]  # LightGBM refuses some names
     binary, automl, start = name in BINARY, AutoML(), time.perf_counter()
     y, y_test = (
         np.asarray(part.y == data.design.positive if binary else part.y, float)

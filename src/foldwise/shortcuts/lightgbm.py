@@ -75,14 +75,12 @@ class Booster(Shortcut):
         params = _native(model, classes)
         # Only the last binning is kept: candidates that can share one mostly come in a row.
         key = identity({name: params[name] for name in sorted(params.keys() - _AFTER_BINNING)})
-        if data.memo.get("lightgbm", [None])[0] != key or weights is not None:
-            data.memo["lightgbm"] = (
-                weights is None and key,
-                lightgbm.Dataset(rows[0], y, weight=weights, params=params),
-            )
-        binned = data.memo["lightgbm"][1].set_label(y)
+        binned_for, binned = data.memo.pop("lightgbm", (None, None))
+        if binned_for != key or weights is not None:
+            binned = lightgbm.Dataset(rows[0], y, weight=weights, params=params)
         most = max(each.n_estimators for each in estimators)
-        booster = lightgbm.train(params, binned, most, keep_training_booster=True)
+        booster = lightgbm.train(params, binned.set_label(y), most, keep_training_booster=True)
+        data.memo["lightgbm"] = key if weights is None else None, binned
         for member, estimator in enumerate(estimators):
             stop = {"num_iteration": estimator.n_estimators, "num_threads": params["num_threads"]}
             outputs = [_respond(booster, X, stop, classes, data.methods) for X in rows[1:]]
