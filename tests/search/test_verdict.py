@@ -212,6 +212,14 @@ def test_without_predictions_the_split_scores_serve():
     assert verdicts[2].baseline == pytest.approx(verdict.baseline)
 
 
+def test_indices_refer_to_the_results_of_halving():
+    search = fw.HalvingGridSearchCV(SVC(), {"C": np.logspace(-3, 2, 9)}, random_state=0).fit(X, y)
+    for verdict in (fw.verdict(search), fw.verdict(pickle.loads(pickle.dumps(search)))):
+        assert (verdict.winner, verdict.params) == (search.best_index_, search.best_params_)
+        assert verdict.best_score == pytest.approx(search.best_score_)
+        assert set(search.cv_results_["iter"][verdict.plateau]) == {search.n_iterations_ - 1}
+
+
 def test_a_search_with_no_target():
     search = fw.GridSearchCV(KMeans(n_init=1, random_state=0), {"n_clusters": [2, 3]}).fit(X)
     verdict = fw.verdict(search, X)

@@ -16,6 +16,10 @@ from foldwise.errors import InputError
 
 Rule = Literal["best", "simplest", "custom"]
 
+# The fields with one entry for each candidate, apart from counts that run on.
+_ARRAYS = ("scores", "train_scores", "done", "failed", "fit_time", "rounds", "on_folds")
+_LISTS = ("params", "causes", "families")
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -61,7 +65,7 @@ class HeldOut:
 class Evidence:
     """One metric's record of a search, or of several searches on the same folds.
 
-    Candidates are numbered as in ``cv_results_``.
+    Candidates are numbered as in ``cv_results_``. Rounds of halving that it leaves out follow.
 
     Attributes
     ----------
@@ -146,6 +150,16 @@ class Evidence:
         complete = self.sound & self.done[:, self.done[self.winner]].all(axis=1)
         return np.union1d(np.flatnonzero(complete), [self.winner])
 
+    def reordered(self, order: Array) -> "Evidence":
+        """Return the evidence with its candidates in another order."""
+        moved: dict[str, Any] = {
+            name: getattr(self, name)[order] for name in (*_ARRAYS, "searches", "finished")
+        }
+        moved |= {name: [getattr(self, name)[i] for i in order] for name in _LISTS}
+        if self.held_out:
+            moved["held_out"] = replace(self.held_out, predictions=self.held_out.predictions[order])
+        return replace(self, **moved, winner=int(np.argsort(order)[self.winner]))
+
 
 def concatenate(parts: Sequence[Evidence]) -> Evidence:
     """Join searches made on the same folds. The best of their winners wins.
@@ -155,11 +169,10 @@ def concatenate(parts: Sequence[Evidence]) -> Evidence:
     if len(parts) == 1:
         return parts[0]
     _check_alike(parts)
-    arrays = ("scores", "train_scores", "done", "failed", "fit_time", "rounds", "on_folds")
     joined: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS
     }
-    for name in ("params", "causes", "families"):
+    for name in _LISTS:
         joined[name] = [item for part in parts for item in getattr(part, name)]
     joined["searches"] = _end_to_end([part.searches for part in parts], gap=1)
     joined["finished"] = _end_to_end([part.finished for part in parts], gap=0)

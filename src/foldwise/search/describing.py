@@ -61,11 +61,13 @@ def splitter_shape(cv: Any, n_splits: int) -> tuple[float, bool]:
     return 1 / max(n_splits // getattr(cv, "n_repeats", 1) - 1, 1), False
 
 
-def parameter_limits(search: Any, families: list[str]) -> dict[str, dict[str, list[float | None]]]:
+def parameter_limits(
+    search: Any, candidates: list[Params], families: list[str]
+) -> dict[str, dict[str, list[float | None]]]:
     """Return, by family, the least and greatest valid value of each numeric parameter."""
     limits: dict[str, dict[str, list[float | None]]] = {}
     n_columns = getattr(getattr(search, "best_estimator_", None), "n_features_in_", None)
-    for family, params in zip(families, search.cv_results_["params"], strict=True):
+    for family, params in zip(families, candidates, strict=True):
         known = limits.setdefault(family, {})
         for name in params.keys() - known.keys():
             if isinstance(value := params[name], int | float | np.number):

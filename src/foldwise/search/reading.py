@@ -42,7 +42,11 @@ def evidence_of(search: Any, family: str | None = None) -> Evidence:
     search = fitted_search(search)
     evidence = _from_results(search, family)
     tables = getattr(search, "_evaluations", None)
-    return _with_tables(evidence, search, tables) if tables else evidence
+    evidence = _with_tables(evidence, search, tables) if tables else evidence
+    trimmed = len(search.cv_results_["params"]) < len(evidence.params)
+    return (
+        evidence.reordered(np.argsort(~evidence.on_folds, kind="stable")) if trimmed else evidence
+    )
 
 
 def fitted_search(search: Any) -> Any:
@@ -71,13 +75,15 @@ def scorer_of(search: Any) -> Any:
 
 
 def _from_results(search: Any, family: str | None) -> Evidence:
-    results, key = search.cv_results_, result_key(search)
+    # From scikit-learn 1.10, halving's cv_results_ holds only the last round.
+    results, key = getattr(search, "all_cv_results_", search.cv_results_), result_key(search)
     n = len(results["params"])
     scores, train_scores = (split_scores(results, f"{side}_{key}") for side in ("test", "train"))
     seen = np.asarray(results.get("n_folds", [search.n_splits_] * n))
     done = ~np.isnan(scores) | (seen == search.n_splits_)[:, None]
     rounds = np.asarray(results.get("iter", [0] * n))
     winner = int(getattr(search, "best_index_", np.argmin(results[f"rank_test_{key}"])))
+    winner += n - len(search.cv_results_["params"])
     if not np.isfinite(results[f"mean_test_{key}"][winner]):
         raise InputError(
             "The winner has no finite score, so there is nothing to judge. Fit the search with "
@@ -106,7 +112,7 @@ def _from_results(search: Any, family: str | None) -> Evidence:
         rule=_rule(search.refit),
         test_ratio=test_ratio,
         ordered=ordered,
-        limits=parameter_limits(search, families),
+        limits=parameter_limits(search, results["params"], families),
     )
 
 

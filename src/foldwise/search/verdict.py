@@ -67,7 +67,7 @@ def _replay_of(search: Any, winner: int) -> Replay:
     shifted = [f"mean_{key}", *(f"split{i}_{key}" for i in range(search.n_splits_))]
 
     def replay(shifts: Array) -> int:
-        changed = {name: results[name] + shifts for name in shifted}
+        changed = {name: results[name] + shifts[: len(results[name])] for name in shifted}
         means = np.nan_to_num(changed[f"mean_{key}"], nan=-np.inf)
         changed[f"rank_{key}"] = rankdata(-means, method="min")
         # A rule may print its reasoning, or find no candidate that meets its conditions.
