@@ -82,7 +82,7 @@ def _from_results(search: Any, family: str | None) -> Evidence:
     seen = np.asarray(results.get("n_folds", [search.n_splits_] * n))
     done = ~np.isnan(scores) | (seen == search.n_splits_)[:, None]
     rounds = np.asarray(results.get("iter", [0] * n))
-    winner = int(getattr(search, "best_index_", np.argmin(results[f"rank_test_{key}"])))
+    winner = int(getattr(search, "best_index_", np.argmin(search.cv_results_[f"rank_test_{key}"])))
     winner += n - len(search.cv_results_["params"])
     if not np.isfinite(results[f"mean_test_{key}"][winner]):
         raise InputError(
