@@ -22,7 +22,6 @@ distributions = { max_depth = [2, "None"], min_samples_leaf = { randint = [1, 9]
 
 [[search]]
 pipeline = [
-  "imblearn.under_sampling.TomekLinks",
   { class = "sklearn.preprocessing.FunctionTransformer", params.func.function = "numpy.tanh" },
   { name = "last", class = "sklearn.svm.SVC" },
 ]
@@ -40,6 +39,12 @@ def test_several_searches(fresh, tmp_path):
     assert evidence.families == ["machine"] * 4 + ["DecisionTreeClassifier"] * 3 + ["GaussianNB"]
     assert not evidence.failed.any()
     assert evidence.params[0] == {"minmaxscaler__feature_range": [0, 1], "svc__C": 0.1}
+
+
+def test_a_sampler_gets_a_pipeline_that_takes_it(fresh, tmp_path):
+    pytest.importorskip("imblearn", exc_type=ImportError)
+    text = 'pipeline = ["imblearn.under_sampling.TomekLinks", "sklearn.svm.SVC"]'
+    assert fresh.search(config=written(tmp_path, text)).test().score > 0.7
 
 
 def test_distributions_mean_bayesian_search(tmp_path):

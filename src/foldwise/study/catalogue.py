@@ -19,6 +19,7 @@ from foldwise.study.rows import Rows
 
 # Past so many rows, an exact kernel takes too long.
 _KERNEL_ROWS = 6000
+LARGE_CELLS = 2_000_000
 _RUNGS = (0.06, 0.12, 0.25, 0.4, 0.6, 0.8, 1)
 
 
@@ -65,7 +66,11 @@ class Catalogue:
     def __init__(self, rows: Rows, timed: bool) -> None:
         self.rows, self.design, self.timed = rows, rows.design, timed
         self.n, self.width = self.design.train_rows, dense_width(rows)
-        self.is_large = self.n * self.width * max(1, len(self.design.classes or ()) - 1) > 2e6
+        self.is_large = (
+            self.n * self.width * max(1, len(self.design.classes or ()) - 1) > LARGE_CELLS
+        )
+        # LightGBM and XGBoost would take every core, which pays only on a large table.
+        self.threads = {} if self.is_large else {"n_jobs": 1}
         self.dense = preparation(rows)
         metric = self.design.metric
         per_class = metric.startswith(("balanced", "f1", "recall", "jaccard", "matthews"))
@@ -233,7 +238,9 @@ class Catalogue:
         import lightgbm
 
         steady = {"deterministic": True, "force_col_wise": True, "random_state": self.design.seed}
-        model = self._of_task(lightgbm, "LGBM", verbose=-1, subsample_freq=1, **steady)
+        model = self._of_task(
+            lightgbm, "LGBM", verbose=-1, subsample_freq=1, **steady, **self.threads
+        )
         names = (
             "n_estimators",
             "num_leaves",
@@ -248,7 +255,12 @@ class Catalogue:
         import xgboost
 
         model = self._of_task(
-            xgboost, "XGB", max_depth=0, grow_policy="lossguide", random_state=self.design.seed
+            xgboost,
+            "XGB",
+            max_depth=0,
+            grow_policy="lossguide",
+            **self.threads,
+            random_state=self.design.seed,
         )
         names = ("n_estimators", "max_leaves", "min_child_weight", "colsample_bytree", "reg_lambda")
         [own] = self._boosted("xgboost", model, names, {"subsample": (0.5, 1.0)}, 1.0)

@@ -101,11 +101,5 @@ class Field:
         return float(model.reward / (1 + gap) ** 2 / self._seconds[model])
 
     def _projected(self) -> Any:
-        """Return each candidate's mean or, if it was dropped, the mean that it was heading for."""
-        table, leader = self.table, self.table.leader()
-        if leader is None:
-            return np.full(len(self.tried), -np.inf)
-        scores = table.scores()
-        gaps = np.where(table.done, scores - scores[leader[0]], 0).sum(axis=1)
-        gaps = np.minimum(0, gaps / np.maximum(1, table.done.sum(axis=1)))
-        return np.where(np.isfinite(gaps) & table.done.any(axis=1), leader[1] + gaps, -np.inf)
+        """Return the mean that each candidate was heading for, the worst for one without any."""
+        return np.nan_to_num(self.table.projected(), nan=-inf)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from foldwise.errors import InputError
 from foldwise.study.rows import model_input
-from foldwise.study.searches import quiet_libraries
+from foldwise.study.searches import quiet_libraries, sparing_threads
 from foldwise.table import Design
 
 _ROWS_AT_ONCE = 50_000
@@ -19,7 +19,7 @@ def predict_rows(model: Any, design: Design, features: Any) -> Any:
     for start in range(0, len(features), _ROWS_AT_ONCE):
         X = model_input(design, features.iloc[start : start + _ROWS_AT_ONCE])
         try:
-            with quiet_libraries():
+            with quiet_libraries(), sparing_threads(features):
                 columns = {"prediction": np.ravel(model.predict(X))}
                 if design.classes and hasattr(model, "predict_proba"):
                     names = [f"probability_{label}" for label in model.classes_]

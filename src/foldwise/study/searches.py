@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
 
 from foldwise import _sklearn
 from foldwise.analysis.evidence import Evidence
@@ -21,7 +22,7 @@ from foldwise.search.base import last_error
 from foldwise.search.nested import nested_cv
 from foldwise.search.reading import evidence_of
 from foldwise.study import recipe
-from foldwise.study.catalogue import Catalogue
+from foldwise.study.catalogue import LARGE_CELLS, Catalogue
 from foldwise.study.folder import Fields
 from foldwise.study.preparation import explain
 from foldwise.study.rows import Rows
@@ -227,6 +228,11 @@ def quiet_libraries() -> Iterator[None]:
     with warnings.catch_warnings(action="ignore"):
         warnings.filterwarnings("default", message="The store ")
         yield
+
+
+def sparing_threads(features: Any) -> Any:
+    """Keep OpenMP to one thread on a small table: on a busy machine, more cost a hundredfold."""
+    return threadpool_limits(1 if features.size < LARGE_CELLS else None, "openmp")
 
 
 def _limits(evidence: Evidence, families: tuple[str, ...]) -> dict[str, Any]:

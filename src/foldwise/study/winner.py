@@ -23,7 +23,7 @@ from foldwise.errors import InputError
 from foldwise.study import recipe
 from foldwise.study.folder import MODEL, Fields, Folder
 from foldwise.study.rows import Rows
-from foldwise.study.searches import quiet_libraries, weighting
+from foldwise.study.searches import quiet_libraries, sparing_threads, weighting
 from foldwise.table.split import deal
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
@@ -77,7 +77,8 @@ def refit_winner(entry: Fields, rows: Rows) -> Any:
             model = model if isinstance(model, Pipeline) else Pipeline([("model", model)])
             if built_in and rows.design.classes:
                 model.set_params(model=_with_probabilities(model["model"], rows))
-            interruptibly(partial(_fit, model, rows, weighting(model, rows, built_in)))
+            with sparing_threads(rows.features) if built_in else nullcontext():
+                interruptibly(partial(_fit, model, rows, weighting(model, rows, built_in)))
     except Exception as error:
         used = ", ".join(map(" ".join, entry["versions"].items()))
         raise InputError(
