@@ -152,7 +152,7 @@ class Scoring:
         for i, (name, method, metric) in enumerate(zip(self.scorers, *reading, strict=True)):
             if metric and (P := self.stack(answers, query, method, metric)) is not None:
                 kept = P if name == self.problem.kept_metric else kept
-                table[i] = self._fast(name, metric, P, rows)
+                table[i] = self.fast_scores(name, metric, P, rows)
         sound = np.isfinite(table).all(axis=0).tolist()
         scores = [
             fast if ok else self.score_model(answering(model, answer, query), None, rows)
@@ -160,7 +160,8 @@ class Scoring:
         ]
         return scores, kept
 
-    def _fast(self, name: str, metric: Metric, P: Array, rows: Rows) -> Any:
+    def fast_scores(self, name: str, metric: Metric, P: Array, rows: Rows) -> Any:
+        """Score stacked predictions, or return NaN where only scikit-learn can tell."""
         y = self.target.read_by(metric)[rows.target_rows]
         if self.weighted is None or P.shape[1] != len(y) or not len(y):
             return np.nan

@@ -13,8 +13,7 @@ from foldwise.engine.problem import Array
 from foldwise.errors import InputError
 from foldwise.reporting.record import Record
 from foldwise.search.reading import evidence_of, fitted_search, on_these_folds
-from foldwise.search.verdict import _redraw as redraw_folds
-from foldwise.search.verdict import verdict
+from foldwise.search.verdict import redraw_folds, verdict
 
 _OPTIONS = ("scoring", "refit", "n_iter", "factor", "resource", "race", "time_budget")
 _MAX_BRANCHES = 8

@@ -91,7 +91,7 @@ def _halves_of(table: Evaluations, fold: int, pair: tuple[Array, Array]) -> Arra
     if metric and (kept := table.predictions.of(fold, fitted.tolist())):
         parts = np.split(kept[1], [len(pair[0])], axis=1)
         for half, (rows, P) in enumerate(zip(pair, parts, strict=True)):
-            scores[half, fitted] = scoring._fast(
+            scores[half, fitted] = scoring.fast_scores(
                 "score", metric, P, Rows(scoring.problem, rows, None)
             )
     return scores

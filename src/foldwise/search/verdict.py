@@ -88,7 +88,7 @@ def _with_data(evidence: Evidence, search: Any, X: Any, y: Any, groups: Any) -> 
         _check_rows(X, problem.X)
     else:
         problem = Problem(search.estimator, X, y, scorer, groups=groups)
-        evidence = on_these_folds(evidence, _redraw(search, X, y, groups))
+        evidence = on_these_folds(evidence, redraw_folds(search, X, y, groups))
         evidence = replace(evidence, baseline=constant_score(problem, scorer))
     assert evidence.folds
     folds = _Splits(evidence.folds)
@@ -119,7 +119,8 @@ def _check_rows(X: Any, fitted_on: Any) -> None:
         )
 
 
-def _redraw(search: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
+def redraw_folds(search: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
+    """Draw the folds of a search that did not keep them."""
     if groups is None and isinstance(search.cv, _sklearn.GroupsConsumerMixin):
         raise InputError(
             "This search did not keep its folds, and its splitter needs groups to redraw them. "

@@ -117,12 +117,10 @@ class Kernel:
                 np.multiply(values, 1 + way * slack, out=out, casting="unsafe")
                 for way, out in zip((-1, 1), single, strict=True)
             ]
-        error += (
-            4 * _EPS * (abs(self.coef0) / self.gamma + np.abs(products))
-            if self.kernel != "linear"
-            else 0
-        )
-        shifted = (products + way * error for way in (-1, 1))
+        reach: Any = error
+        if self.kernel != "linear":
+            reach = error + 4 * _EPS * (abs(self.coef0) / self.gamma + np.abs(products))
+        shifted = (products + way * reach for way in (-1, 1))
         return [self._apply(each, each).astype(np.float32) for each in shifted]
 
     def _exactly(self, products: Products, i: int, j: int) -> Any:
