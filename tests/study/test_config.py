@@ -44,7 +44,8 @@ def test_several_searches(fresh, tmp_path):
 def test_a_sampler_gets_a_pipeline_that_takes_it(fresh, tmp_path):
     pytest.importorskip("imblearn", exc_type=ImportError)
     text = 'pipeline = ["imblearn.under_sampling.TomekLinks", "sklearn.svm.SVC"]'
-    assert fresh.search(config=written(tmp_path, text)).test().score > 0.7
+    model = fresh.search(config=written(tmp_path, text)).model
+    assert model[-1].shape_fit_[0] == len(model[0].sample_indices_) < fresh.design.train_rows
 
 
 def test_distributions_mean_bayesian_search(tmp_path):
