@@ -1,6 +1,6 @@
 """Time reading and checking a million rows by 30 columns; fail past 20 seconds.
 
-    python benchmarks/check.py
+    python -m benchmarks.check
 
 Each file is checked in a new process, so the time includes starting Python and the imports.
 """

@@ -1,6 +1,6 @@
 """Time the report for 100 and for 10,000 candidates; fail past 3 and 10 seconds, or 3 MB.
 
-    python benchmarks/report.py
+    python -m benchmarks.report
 
 Each case runs in a new process. The first report's time includes the verdict and importing
 matplotlib and Jinja, as a command that writes one page would pay them. CPU seconds show
@@ -20,9 +20,9 @@ from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import ElasticNet
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from timing import header, row
 
 import foldwise as fw
+from benchmarks.timing import header, row
 
 LIMIT_BYTES = 3_000_000
 

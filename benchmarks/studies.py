@@ -1,6 +1,6 @@
 """Time a default ``foldwise run --test`` on each public file, and check its scores.
 
-    python benchmarks/studies.py [NAME ...]
+    python -m benchmarks.studies [NAME ...]
 
 Each run is a new process with an empty study folder. The files are read from ../shared/data.
 """
@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import header, row
+from benchmarks.timing import header, row
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"

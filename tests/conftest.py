@@ -14,3 +14,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data files are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def imblearn():
+    """imbalanced-learn, which lags behind scikit-learn's newest release."""
+    return pytest.importorskip("imblearn", exc_type=ImportError)

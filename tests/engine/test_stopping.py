@@ -1,8 +1,6 @@
 import lightgbm
 import numpy as np
 import pytest
-from imblearn.pipeline import Pipeline as SamplingPipeline
-from imblearn.under_sampling import RandomUnderSampler
 from sklearn import config_context
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import KFold, TimeSeriesSplit
@@ -51,12 +49,12 @@ def test_stopping_rows_come_from_the_training_fold(name, scheme):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_raw_eval_set_is_replaced_and_the_refit_stops_too(name):
+def test_a_raw_eval_set_is_replaced_and_the_refit_stops_too(name, imblearn):
     X, y = table(n=600)
     X = 1000 * X + 5000
     steps = [
         ("scale", StandardScaler()),
-        ("sample", RandomUnderSampler(random_state=0)),
+        ("sample", imblearn.under_sampling.RandomUnderSampler(random_state=0)),
         ("model", MODELS[name]),
     ]
     raw = (
@@ -66,7 +64,7 @@ def test_a_raw_eval_set_is_replaced_and_the_refit_stops_too(name):
     )
     with pytest.warns(UserWarning, match="is not used"):
         search = fw.GridSearchCV(
-            SamplingPipeline(steps), {"model__learning_rate": [0.1]}, cv=3
+            imblearn.pipeline.Pipeline(steps), {"model__learning_rate": [0.1]}, cv=3
         ).fit(X, y, **raw)
     assert type(search.best_estimator_[-1]) is type(MODELS[name])
     assert 8 < rounds(search.best_estimator_[-1]) < 300

@@ -8,8 +8,6 @@ import pytest
 import scipy.sparse
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import Pipeline as SamplingPipeline
 from scipy.stats import loguniform
 from sklearn import config_context, model_selection
 from sklearn.callback import ProgressBar, ScoringMonitor
@@ -166,10 +164,10 @@ def test_share_false_fits_everything():
     assert "share=False" in str(search.sharing_)
 
 
-def test_samplers_are_shared_and_skip_held_out_rows():
-    pipe = SamplingPipeline(
+def test_samplers_are_shared_and_skip_held_out_rows(imblearn):
+    pipe = imblearn.pipeline.Pipeline(
         [
-            ("sample", RandomOverSampler(random_state=0)),
+            ("sample", imblearn.over_sampling.RandomOverSampler(random_state=0)),
             ("scale", StandardScaler()),
             ("model", SVC()),
         ]
