@@ -37,6 +37,7 @@ from sklearn.utils._param_validation import (
     validate_parameter_constraints,
     validate_params,
 )
+from sklearn.utils._pprint import _EstimatorPrettyPrinter as EstimatorPrinter
 from sklearn.utils.metaestimators import _safe_split as take_split
 from sklearn.utils.validation import _check_method_params as take_params
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
@@ -44,6 +45,7 @@ from sklearn.utils.validation import _num_samples as count_rows
 
 __all__ = [
     "BaseSearchCV",
+    "EstimatorPrinter",
     "GroupsConsumerMixin",
     "HalvingGridSearchCV",
     "HalvingRandomSearchCV",

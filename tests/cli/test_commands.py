@@ -101,7 +101,7 @@ def test_check_writes_nothing_and_prints_no_control_codes(call, tmp_path):
         ("run data.csv --target y --out .", "holds other files"),
         ("run data.csv --target y --scheduler nonsense://here", "cannot connect"),
         ("show nowhere", "There is no study"),
-        ("predict data.csv data.csv", "There is no study"),
+        ("predict data.csv data.csv", "is a file"),
     ],
 )
 def test_wrong_input_exits_with_2_and_writes_nothing(call, line, message, tmp_path):
@@ -151,3 +151,23 @@ def test_a_cluster_gives_the_same_result(call, no_report):
         there = call(f"{RUN} --json --out there --scheduler {cluster.scheduler_address}")
         assert cluster.workers[0].state.executed_count > 0
     assert there == call(f"{RUN} --json --out here")
+
+
+def test_testing_twice_says_so_and_nothing_invites_a_second_opening(call, no_report, capsys):
+    assert "Next: foldwise test data-study" in call(RUN)
+    first = call("test data-study")
+    assert "Test score" in first and "best settings" not in first
+    assert "Next: foldwise predict" in first
+    with pytest.raises(SystemExit):
+        main(["test", "data-study"])
+    again = capsys.readouterr()
+    assert again.out == first and "recorded result" in again.err
+    assert "Next: foldwise predict" in call(RUN.replace("linear", "neighbors"))
+
+
+def test_a_wrong_folder_is_answered_with_the_studies_nearby(call, no_report):
+    call(RUN)
+    for wrong in ("test study", "show .", "predict data.csv data-study"):
+        assert "Did you mean 'data-study'?" in call(wrong, status=2)
+    assert "'data.csv' is a file" in call("test data.csv", status=2)
+    assert "foldwise run DATA" in call("test nowhere/study", status=2)

@@ -111,7 +111,7 @@ def test_small_folds_do_not_drag_r2_down():
     search = fw.GridSearchCV(Ridge(), {"alpha": [1]}, cv=20).fit(X[:60], y[:60])
     verdict, truth = fw.verdict(search), search.score(X[60:], y[60:])
     assert verdict.best_score < verdict.interval[0] < truth < verdict.interval[1]
-    assert "rows of all folds together" in verdict.summary()
+    assert "because r2 runs low on small folds" in verdict.summary()
 
 
 def test_a_perfect_score_is_still_uncertain():

@@ -257,3 +257,8 @@ def test_bad_sources_are_refused_in_words(save, monkeypatch):
     ]:
         with pytest.raises(InputError, match=message):
             read_table(source)
+
+
+def test_a_blank_row_between_title_and_header_is_not_worth_a_note(save):
+    table = read_table(save("Title\n\na,b\n1,2\n\n3,4\n5,6\n"))
+    assert [each.message for each in table.findings][1:] == ["Skipped row 5 as empty."]

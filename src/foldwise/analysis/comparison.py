@@ -9,7 +9,7 @@ from scipy import special
 
 from foldwise.analysis.noise import Noise
 from foldwise.analysis.scales import Scale
-from foldwise.analysis.wording import Readable, Table, mean_and_std, number, span
+from foldwise.analysis.wording import Readable, Table, beside_constant, mean_and_std, number, span
 from foldwise.engine.problem import Array
 
 
@@ -45,6 +45,8 @@ class Comparison(Readable):
         `best`, and the models that are not shown to be worse.
     choice : str
         The steadiest model within half a standard error of `best`.
+    baseline : float or None
+        The score of the best constant prediction, if it is known.
     """
 
     metric: str
@@ -57,6 +59,7 @@ class Comparison(Readable):
     best: str
     tied: list[str]
     choice: str
+    baseline: float | None = None
 
     def blocks(self) -> list[str | Table]:
         """Return the conclusion, the models and the pairs."""
@@ -66,8 +69,11 @@ class Comparison(Readable):
             f"deviation over {len(self.scores[self.best])} folds), "
             f"{f'but cannot be told from {others}' if others else 'and beats every other model'}."
         )
-        if others:
-            lead += f" Choose {self.choice}: of those with about that mean, it is the steadiest."
+        if self.choice != self.best:
+            lead += f" Choose {self.choice}: its mean is about as high, and it is steadier."
+        elif others:
+            lead += f" Choose {self.choice}, unless cost or simplicity favours another."
+        lead += beside_constant(self.baseline, self.intervals[self.best])
         models = [[str(name), self._score(name), span(self.intervals[name])] for name in self.names]
         pairs = [
             [f"{d.first} - {d.second}", number(d.mean), span(d.interval), f"{d.p_value:.2g}"]

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from foldwise.analysis.finding import Finding
+from foldwise.analysis.spelling import full_repr, without_addresses
 from foldwise.engine.evaluations import mean_where
 from foldwise.engine.metrics import Metric
 from foldwise.engine.problem import Array, Fold, Params
@@ -235,6 +236,7 @@ def join_predictions(parts: list[HeldOut | None]) -> HeldOut | None:
 def plain_params(candidates: Sequence[Params]) -> list[Params]:
     """Return parameters as JSON values, with the ``repr`` of any that are not."""
     texts: dict[int, str] = {}  # an estimator's repr is slow, and grids repeat their values
+    namesakes: dict[str, dict[str, int]] = {}  # such as lambdas, which differ only in address
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -245,10 +247,11 @@ def plain_params(candidates: Sequence[Params]) -> list[Params]:
             return value
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
-        if not hasattr(value, "get_params"):
-            return repr(value)
         if id(value) not in texts:
-            texts[id(value)] = " ".join(repr(value).split())
+            full = " ".join(full_repr(value).split())
+            alike = namesakes.setdefault(text := without_addresses(full), {})
+            place = alike.setdefault(full, len(alike) + 1)
+            texts[id(value)] = text if place == 1 else f"{text} #{place}"
         return texts[id(value)]
 
     return [{name: plain(value) for name, value in params.items()} for params in candidates]

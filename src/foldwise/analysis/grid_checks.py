@@ -83,21 +83,19 @@ def inert_parameter(grid: Grid, axis: Axis, error: float) -> Finding | None:
         return None
     if effect.swing > max(error, 1e-12, 0.1 * np.ptp(grid.means)):
         return None
+    remedy = "Hold it at one value, and spend the fits on the others."
     return Finding(
         "inert-parameter",
         "warning" if is_narrow(axis) else "note",
         f"{axis.name} moves the mean score by {effect.swing:.2g}, while the whole grid spans "
-        f"{np.ptp(grid.means):.2g}. "
-        f"{_widen([axis]) if is_narrow(axis) else 'Fix it, and spend the fits on the others.'}",
+        f"{np.ptp(grid.means):.2g}. {_widen([axis]) if is_narrow(axis) else remedy}",
         params=[axis.name],
     )
 
 
 def _widen(axes: list[Axis]) -> str:
-    wide = {
-        axis.name: [float(f"{np.nanmedian(axis.numbers) * 10.0**k:.0e}") for k in range(-3, 3)]
-        for axis in axes
-    }
+    middles = {axis.name: round(np.log10(np.nanmedian(axis.numbers))) for axis in axes}
+    wide = {name: [float(f"1e{at + k}") for k in range(-2, 3)] for name, at in middles.items()}
     return f"The range spans less than a factor of ten. Try {wide}."
 
 

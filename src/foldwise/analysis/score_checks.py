@@ -11,7 +11,7 @@ from foldwise.analysis.finding import Finding
 from foldwise.analysis.noise import fold_noise, usable_predictions
 from foldwise.analysis.pooling import fold_slices
 from foldwise.analysis.scales import Scale
-from foldwise.analysis.wording import settings
+from foldwise.analysis.wording import number, settings
 
 
 def no_signal(evidence: Evidence, estimate: Estimate) -> Finding | None:
@@ -54,13 +54,17 @@ def plateau_note(evidence: Evidence, plateau: list[int], simplest: int) -> Findi
     """Report the candidates that cannot be told from the winner."""
     if len(plateau) < 2:
         return None
+    family, named = evidence.families[simplest], settings(evidence.params[simplest])
+    if len(set(evidence.families)) > 1 and f"={family}(" not in named:
+        named = f"{family} ({named})"
+    advice = f"{named}; refit=foldwise.simplest chooses that way"
+    scores = evidence.means[plateau]
     return Finding(
         "plateau",
         "note",
-        f"{len(plateau):,} of {len(evidence.params):,} candidates, scoring "
-        f"{evidence.means[plateau].min():.4g} to {evidence.means[plateau].max():.4g}, cannot be "
-        f"told from the winner. The simplest is {settings(evidence.params[simplest])}; "
-        "refit=foldwise.simplest chooses that way.",
+        f"{len(plateau):,} of {len(evidence.params):,} candidates, the winner included, are level "
+        f"within noise, scoring {number(scores.min())} to {number(scores.max())}. The simplest is "
+        f"{'the winner' if simplest == evidence.winner else advice}.",
     )
 
 

@@ -108,7 +108,10 @@ class Verdict(Readable):
         if "time" in self.method:
             return ", above that mean because the later, better trained folds count for more"
         if "predictions" in self.method and self.metric.startswith(_POOLED):
-            return ", above that mean because it scores the rows of all folds together"
+            return (
+                f", above that mean because {self.metric} runs low on small folds, and this "
+                "scores all their rows together"
+            )
         return ""
 
     def blocks(self) -> list[str | Table]:
@@ -116,11 +119,12 @@ class Verdict(Readable):
         details = [f"Winner: {settings(self.params)}"]
         if len(self.ties) > 1:
             details.append(f"Ties: {len(self.ties):,} candidates have exactly this score")
-        if self.importance and (top := self.importance[0]).swing > 1e-12:
+        flat = any(finding.code == "flat-grid" for finding in self.findings)
+        if self.importance and not flat and (top := self.importance[0]).swing > 1e-12:
             rest = ", ".join(f"{each.name} {each.share:.0%}" for each in self.importance[1:4])
+            share = f" and explains {top.share:.0%} of the differences ({rest})" * bool(rest)
             details.append(
-                f"Matters most: {top.name}, which moves the score by {number(top.swing)} and "
-                f"explains {top.share:.0%} of the differences{f' ({rest})' if rest else ''}"
+                f"Matters most: {top.name}, which moves the score by {number(top.swing)}{share}"
             )
         details.append(f"Method: {self.method}")
         return [self.summary(), "\n".join(details), *map(str, self.findings)]

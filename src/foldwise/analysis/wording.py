@@ -69,6 +69,14 @@ def span(interval: tuple[float, float]) -> str:
     return " to ".join(map(number, interval)) if all(map(isfinite, interval)) else "unknown"
 
 
+def beside_constant(baseline: float | None, interval: tuple[float, float]) -> str:
+    """Write a further sentence that sets the best score's interval beside a constant's score."""
+    if baseline is None:
+        return ""
+    doubt = ", which is not shown to be beaten" * (interval[0] <= baseline)
+    return f" A constant prediction scores {number(baseline)}{doubt}."
+
+
 def settings(params: Params) -> str:
     """Write a candidate's parameters."""
 

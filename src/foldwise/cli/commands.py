@@ -98,9 +98,7 @@ def run(
             study.search(**asked, n_jobs=jobs, client=client, fit_timeout=fit_timeout, spent=spent)
             if test:
                 study.test()
-    place = shlex.quote(out)
-    then = f"foldwise test {place}" if not test else f"foldwise predict {place} NEW --out FILE"
-    _conclude(study, json, f"Report: {Path(out, 'report.html')}\nNext: {then}")
+    _conclude(study, out, json, study.results())
 
 
 @app.command()
@@ -143,9 +141,12 @@ def check(
 def open_test(folder: flags.Folder, json: flags.Json = False) -> None:
     """Open the sealed test set, once."""
     study = foldwise.Study.open(folder)
+    before = study.to_dict()["test"]
     with _working():
-        study.test()
-    _conclude(study, json, f"Report: {Path(folder, 'report.html')}")
+        result = study.test()
+    if before and before["opened"] == result.opened:
+        terminal.complain("The test set was opened already. This is the recorded result.")
+    _conclude(study, folder, json, [study.verdict().summary(), *result.blocks()])
 
 
 @app.command()
@@ -244,12 +245,15 @@ def _cluster(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def _conclude(study: Any, json: bool, closing: str) -> None:
+def _conclude(study: Any, folder: str, json: bool, blocks: Sequence[Any]) -> None:
+    state, place = study.to_dict(), shlex.quote(folder)
     if json:
-        terminal.show_json(study.to_dict())
+        terminal.show_json(state)
     else:
-        terminal.show(study.results())
+        terminal.show(blocks)
     _write_report(study)
+    then = f"predict {place} NEW --out FILE" if state["test"] else f"test {place}"
+    closing = f"Report: {Path(folder, 'report.html')}\nNext: foldwise {then}"
     terminal.say(closing, sys.stderr if json else sys.stdout)
 
 
@@ -273,7 +277,7 @@ def _explaining(invoke: Any) -> Any:
         try:
             return invoke(context)
         except InputError as error:
-            terminal.say(f"error: {error}")
+            terminal.complain(f"error: {error}")
             sys.exit(2)
         except KeyboardInterrupt as interrupt:
             terminal.say("\n".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 # A cell or a column's name must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NARROWEST_COLUMN = 20
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
@@ -26,15 +27,29 @@ def show(blocks: Sequence[Any], stream: TextIO | None = None) -> None:
 
     stream = stream or sys.stdout
     for block in blocks:
-        if not isinstance(block, str):
-            block = text_table(block)
-        elif stream.isatty():
-            width = min(shutil.get_terminal_size().columns, 100)
-            lines = (
-                textwrap.fill(line, width, break_on_hyphens=False) for line in block.split("\n")
-            )
-            block = "\n".join(lines)
-        say(f"{block}\n", stream)
+        if isinstance(block, str):
+            text = _wrapped(block, stream)
+        else:
+            before_last = list(zip(*block, strict=True))[:-1]
+            indent = sum(max(map(len, column)) + 2 for column in before_last)
+            text = _wrapped(text_table(block), stream, indent)
+        say(f"{text}\n", stream)
+
+
+def complain(text: str) -> None:
+    """Print an error or a warning, wrapped if a person is reading."""
+    say(_wrapped(text, sys.stderr))
+
+
+def _wrapped(text: str, stream: TextIO, indent: int = 0) -> str:
+    """Break lines between words. A table's last column, at ``indent``, goes on under itself."""
+    width = min(shutil.get_terminal_size().columns, 100)
+    if not stream.isatty() or indent > width - _NARROWEST_COLUMN:
+        return text
+    wrapper = textwrap.TextWrapper(
+        width, subsequent_indent=" " * indent, break_on_hyphens=False, break_long_words=False
+    )
+    return "\n".join(map(wrapper.fill, text.split("\n")))
 
 
 def show_json(data: Any) -> None:
@@ -45,4 +60,4 @@ def show_json(data: Any) -> None:
 def show_warning(message: Any, *_: Any, **__: Any) -> None:
     """Print a warning without the place in the code that gave it."""
     text = str(message).strip().splitlines()[0] if str(message).strip() else ""
-    say(text if text.startswith(("warning [", "note [")) else f"warning: {text}")
+    complain(text if text.startswith(("warning [", "note [")) else f"warning: {text}")

@@ -9,6 +9,7 @@ from sklearn.model_selection import ParameterGrid
 
 from foldwise import __version__
 from foldwise.analysis.evidence import plain_params
+from foldwise.analysis.spelling import as_code
 from foldwise.engine.problem import Array
 from foldwise.errors import InputError
 from foldwise.reporting.record import Record
@@ -32,7 +33,7 @@ def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> 
     return Record(
         evidence=evidence,
         verdict=judged,
-        model=repr(search.best_estimator_) if hasattr(search, "best_estimator_") else "",
+        model=as_code(search.best_estimator_) if hasattr(search, "best_estimator_") else "",
         recipe=_recipe(search),
         branches=_branches(search),
     )
@@ -52,7 +53,9 @@ def _branches(search: Any) -> Array | None:
 
 def _recipe(search: Any) -> dict[str, str]:
     given = {name: getattr(search, name, None) for name in (*_OPTIONS, "random_state")}
-    options = ", ".join(f"{name}={value!r}" for name, value in given.items() if value is not None)
+    options = ", ".join(
+        f"{name}={as_code(value)}" for name, value in given.items() if value is not None
+    )
     kind = type(search)
     listed = isinstance(search.cv, list | tuple)
     spaces = (
@@ -62,9 +65,9 @@ def _recipe(search: Any) -> dict[str, str]:
     libraries = (f"{name} {version(name)}" for name in ("scikit-learn", "numpy", "scipy"))
     return {
         "Search": f"{kind.__module__.partition('.')[0]}.{kind.__name__}({options})",
-        "Estimator": repr(search.estimator),
+        "Estimator": as_code(search.estimator),
         "Space": "\n\n".join(spaces),
-        "Folds": f"a list of {search.n_splits_} splits" if listed else f"cv={search.cv!r}",
+        "Folds": f"a list of {search.n_splits_} splits" if listed else f"cv={as_code(search.cv)}",
         "Report made with": ", ".join(
             [f"Python {platform.python_version()}", f"foldwise {__version__}", *libraries]
         ),
@@ -77,4 +80,4 @@ def _choices(values: Any) -> str:
         return f"{values.dist.name}({', '.join(arguments)})"
     if isinstance(values, list | tuple | np.ndarray):
         return str(plain_params([{"": list(values)}])[0][""])
-    return repr(values)
+    return as_code(values)

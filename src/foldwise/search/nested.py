@@ -12,7 +12,15 @@ from sklearn.metrics import check_scoring
 from foldwise import _sklearn
 from foldwise.analysis.comparison import Comparison, compare_scores, mean_intervals
 from foldwise.analysis.evidence import plain_params
-from foldwise.analysis.wording import Readable, Table, mean_and_std, number, settings, span
+from foldwise.analysis.wording import (
+    Readable,
+    Table,
+    beside_constant,
+    mean_and_std,
+    number,
+    settings,
+    span,
+)
 from foldwise.engine.problem import Array, Options, Params, Progress, StorePath
 from foldwise.errors import InputError
 from foldwise.search.describing import metric_name
@@ -35,6 +43,8 @@ class NestedResult(Readable):
     winners : list of dict
         The parameters chosen within each outer fold.
     metric : str
+    baseline : float or None
+        The score of the best constant prediction, if it is known.
     """
 
     scores: Array
@@ -43,6 +53,7 @@ class NestedResult(Readable):
     interval: tuple[float, float]
     winners: list[Params]
     metric: str
+    baseline: float | None = None
 
     def blocks(self) -> list[str | Table]:
         """Return the estimate, and each fold's score and winner."""
@@ -52,6 +63,7 @@ class NestedResult(Readable):
             f"{mean_and_std(self.estimate, self.std)} on the rows left out ({self.metric}, mean ± "
             f"standard deviation; 95% interval {span(self.interval)}). Its commonest winner was "
             f"chosen in {max(Counter(winners).values()):,} of them."
+            f"{beside_constant(self.baseline, self.interval)}"
         )
         rows = [[str(i), number(self.scores[i]), text] for i, text in enumerate(winners[:50])]
         return [lead, [["fold", "score", "winner"], *rows]]
@@ -115,9 +127,8 @@ def nested_cv(
     result = assess(search, outer, scoring, options, inner == "own")
     scores = result.scores
     (interval,) = mean_intervals(scores[None], outer_noise([result], outer.folds), result.metric)
-    return NestedResult(
-        scores, float(scores.mean()), float(scores.std()), interval, result.winners, result.metric
-    )
+    mean, std = float(scores.mean()), float(scores.std())
+    return NestedResult(scores, mean, std, interval, result.winners, result.metric, result.baseline)
 
 
 @documented
@@ -172,7 +183,8 @@ def compare(
             error.add_note(f"This happened while scoring {name!r}.")
             raise
     scores, noise = np.array([each.scores for each in results]), outer_noise(results, outer.folds)
-    return compare_scores(list(models), scores, noise, results[0].metric)
+    comparison = compare_scores(list(models), scores, noise, results[0].metric)
+    return replace(comparison, baseline=results[0].baseline)
 
 
 def _options_for(model: Any, given: Options) -> Options:

@@ -17,7 +17,7 @@ from foldwise.engine.problem import Array, Fold, Options, Params, Problem, draw_
 from foldwise.engine.rows import Rows, take
 from foldwise.engine.scoring import Scoring
 from foldwise.errors import InputError
-from foldwise.search.describing import metric_name
+from foldwise.search.describing import constant_score, metric_name
 from foldwise.search.inner import inner_winners, route
 from foldwise.search.reading import fold_shape, held_out_of
 from foldwise.search.splitting import choose_splitter, nest_groups, stored_seed
@@ -60,6 +60,11 @@ class Assessment:
     winners: list[Params]
     held_out: HeldOut | None
     problem: Problem
+
+    @property
+    def baseline(self) -> float | None:
+        """The score of the best constant prediction."""
+        return constant_score(self.problem, self.problem.scorer)
 
 
 def assess(model: Any, outer: Outer, scoring: Any, options: Options, own: bool) -> Assessment:
@@ -104,8 +109,9 @@ def _require_scores(scores: Array, metric: str, folds: list[Fold]) -> None:
         size = len(folds[missing[0]].test)
         raise InputError(
             f"{metric} is undefined on {len(missing)} of {len(folds)} folds, one of which holds "
-            f"out {size} row{'s' * (size > 1)}. Use larger or stratified folds, or a metric that "
-            "scores single rows, such as accuracy or neg_mean_squared_error."
+            f"out {size} row{'s' * (size > 1)}. Use fewer or stratified folds, so that each has "
+            "enough rows and every class, or a metric that scores single rows, such as accuracy "
+            "or neg_mean_squared_error."
         )
 
 

@@ -9,6 +9,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -89,16 +90,23 @@ class Folder:
     @contextmanager
     def ledger(self, write: bool = False) -> Iterator[Ledger]:
         """Read the ledger at one moment, or lock it to write."""
-        missing = InputError(
-            f"There is no study in {self.name}. Check the path, or start one with "
-            "'foldwise run DATA --target COLUMN --out FOLDER'."
-        )
         if not os.path.isfile(self.path / LEDGER):
-            raise missing
+            raise self._missing()
         with self._transaction("rw", "IMMEDIATE" if write else "DEFERRED") as ledger:
             if not ledger.format:
-                raise self.damaged(LEDGER) if (self.path / STORE).exists() else missing
+                raise self.damaged(LEDGER) if (self.path / STORE).exists() else self._missing()
             yield ledger
+
+    def _missing(self) -> InputError:
+        place = self.path if os.path.isdir(self.path) else self.path.parent
+        given = Path(self.name) if place == self.path else Path(self.name).parent
+        found = sorted(str(given / each.parent.name) for each in place.glob(f"*/{LEDGER}"))
+        remedy = "Check the path, or start one with 'foldwise run DATA --target COLUMN'."
+        if found:
+            remedy = f"Did you mean {get_close_matches(self.name, found, cutoff=0)[0]!r}?"
+        if os.path.isfile(self.path):
+            return InputError(f"{self.name!r} is a file, where a study's folder belongs. {remedy}")
+        return InputError(f"There is no study in {self.name!r}. {remedy}")
 
     @contextmanager
     def _transaction(self, mode: str, lock: str) -> Iterator[Ledger]:

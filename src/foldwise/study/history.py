@@ -51,7 +51,9 @@ class History:
         verdict = judge(self.evidence)
         if not self.searches[self.winning_key].get("catalogue"):
             return verdict
-        return replace(verdict, findings=list(map(_for_catalogue, verdict.findings)))
+        # Whoever wrote no grid cannot take a parameter out of it.
+        useful = [each for each in verdict.findings if each.code != "inert-parameter"]
+        return replace(verdict, findings=list(map(_for_catalogue, useful)))
 
     @property
     def evidence(self) -> Evidence:
@@ -99,7 +101,7 @@ def _for_catalogue(finding: Finding) -> Finding:
     """Reword advice on a grid for someone who did not write one."""
     if finding.code == "plateau":
         return replace(finding, message=finding.message.partition("; refit=")[0].rstrip(".") + ".")
-    if finding.code in ("grid-edge", "flat-grid", "inert-parameter"):
+    if finding.code in ("grid-edge", "flat-grid"):
         message = f"{finding.message} --budget tunes further, and --config takes a grid."
         return replace(finding, severity="note", message=message)
     return finding

@@ -86,10 +86,11 @@ class OwnRequest(Request):
             search.fit_timeout = _TIMEOUT_SECONDS
         return search
 
-    def named(self, search: Any, candidate: int) -> tuple[str, Params]:
-        params = search.cv_results_["params"][candidate]
-        [plain] = plain_params([{k.removeprefix(self.prefix): v for k, v in params.items()}])
-        return self.name or family_name(search.estimator, params), plain
+    def named(self, search: Any) -> list[tuple[str, Params]]:
+        tried = search.cv_results_["params"]
+        short = [{k.removeprefix(self.prefix): v for k, v in each.items()} for each in tried]
+        families = [self.name or family_name(search.estimator, each) for each in tried]
+        return list(zip(families, plain_params(short), strict=True))
 
     def remarks(self, search: Any, winner: Any) -> Fields:
         prepared = self.prefix and isinstance(winner["prepare"], ColumnTransformer)

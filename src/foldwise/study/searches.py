@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from foldwise import _sklearn
 from foldwise.analysis.evidence import Evidence
+from foldwise.analysis.spelling import as_code
 from foldwise.analysis.wording import number, settings
 from foldwise.engine.names import configure
 from foldwise.engine.problem import Array, Params
@@ -56,8 +57,8 @@ class Request(ABC):
         """Return the unfitted search, with the engine's options."""
 
     @abstractmethod
-    def named(self, search: Any, candidate: int) -> tuple[str, Params]:
-        """Return a candidate's family and settings as the user knows them."""
+    def named(self, search: Any) -> list[tuple[str, Params]]:
+        """Return each candidate's family and settings as the user knows them."""
 
     @property
     def target(self) -> Array:
@@ -93,14 +94,12 @@ class Request(ABC):
                 "Correct the estimator or its settings."
             ) from error
         evidence = evidence_of(search)
-        families, params = zip(
-            *(self.named(search, i) for i in range(len(evidence.params))), strict=True
-        )
+        families, params = zip(*self.named(search)[: len(evidence.params)], strict=True)
         winner, sharing = configure(search.estimator, search.best_params_), search.sharing_
         entry = {
             "description": self.description,
             "recipe": recipe.describe(winner),
-            "model": " ".join(repr(winner).split()),
+            "model": as_code(winner),
             "fits": {key: getattr(sharing, key) for key in ("requested", "fitted", "restored")},
         }
         evidence = replace(
@@ -133,7 +132,7 @@ class Request(ABC):
     def _farewell(self, search: Any) -> str:
         best = ""
         if hasattr(search, "_evaluations") and (leader := search._evaluations[-1].leader()):
-            family, params = self.named(search, leader[0])
+            family, params = self.named(search)[leader[0]]
             best = (
                 f"Best so far: {number(leader[1])} on {leader[2]} of {self.rows.design.n_folds} "
                 f"folds, by {family} ({settings(params)}).\n"
@@ -188,9 +187,8 @@ class CatalogueRequest(Request):
     def _refit_rows(self) -> int:
         return min(self.rows.design.train_rows, 4 * self._fold_rows if self.budget else maxsize)
 
-    def named(self, search: Any, candidate: int) -> tuple[str, Params]:
-        model, own = search.tried_[candidate]
-        return model.family, model.shown(own)
+    def named(self, search: Any) -> list[tuple[str, Params]]:
+        return [(model.family, model.shown(own)) for model, own in search.tried_]
 
     def remarks(self, search: Any, winner: Any) -> Fields:
         prepare, description = winner["prepare"], self.description

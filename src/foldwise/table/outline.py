@@ -52,7 +52,7 @@ def find_table(
     body = body[: len(body) - len(aside["below the table"])]
     if len(body) == 0:
         raise InputError("The file has a header and no rows. Check the export that wrote it.")
-    aside["as empty"] = np.flatnonzero(filled[: body[-1]] == 0)
+    aside["as empty"] = rows[start] + np.flatnonzero(filled[rows[start] : body[-1]] == 0)
     findings = grid.findings + [_skipped(grid, r, why) for why, r in aside.items() if len(r)]
     names = head.rows[start][: head.widths[start]] if header else None
     table = _name_columns(grid, body, names)
