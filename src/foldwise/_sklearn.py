@@ -1,7 +1,7 @@
 """Every private scikit-learn name that foldwise uses, and every version difference."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import ceil
 from numbers import Integral
 from typing import Any, TypeVar
@@ -123,6 +123,15 @@ def route_to_steps(pipeline: Any, method: str, params: Mapping[str, Any]) -> Any
     """Validate a pipeline and return ``{step: {method: params}}``, as its fit would."""
     pipeline._validate_steps()
     return pipeline._check_method_params(method=method, props=params) if params else {}
+
+
+def transforms_metadata(pipeline: Any, keywords: Iterable[str]) -> bool:
+    """Tell whether a pipeline may send some of these keywords' values through its steps.
+
+    From 1.10 it does so for ``X_val`` unasked.
+    """
+    asked = pipeline.transform_input
+    return bool(asked) and (asked != ("X_val",) or "X_val" in keywords)
 
 
 # Scorers

@@ -2,6 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.pipeline import Pipeline
@@ -89,3 +90,12 @@ def test_scikit_learns_way_is_kept_where_it_is_sound():
     same_search(MODELS["xgboost"], {"n_estimators": [5, 50]}, X, y, fit, scoring="neg_log_loss")
     pipe = Pipeline([("scale", StandardScaler()), ("model", MODELS["histogram"])])
     same_search(pipe, {"model__random_state": [0, 1]}, X, y, scoring="neg_log_loss")
+
+
+def test_a_pipeline_that_transforms_its_stopping_rows_is_left_alone():
+    (X, y), (X_val, y_val) = table(n=300), table(n=100)
+    with config_context(enable_metadata_routing=True):
+        model = clone(MODELS["histogram"]).set_fit_request(X_val=True, y_val=True)
+        pipe = Pipeline([("scale", StandardScaler()), ("model", model)], transform_input=["X_val"])
+        fit = {"X_val": 9 * X_val, "y_val": y_val}
+        same_search(pipe, {"model__random_state": [0]}, 9 * X, y, fit, scoring="neg_log_loss")

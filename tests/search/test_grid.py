@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -401,9 +402,11 @@ def test_a_vast_grid_is_refused_or_sampled():
         ).best_params_.keys() == set(names)
 
 
-@pytest.mark.parametrize(
-    "callback", [ScoringMonitor(scoring="accuracy"), ProgressBar()], ids=["own", "propagated"]
-)
+# The monitor's first keyword was renamed in scikit-learn 1.10.
+MONITOR = ScoringMonitor(**{next(iter(signature(ScoringMonitor).parameters)): "accuracy"})
+
+
+@pytest.mark.parametrize("callback", [MONITOR, ProgressBar()], ids=["own", "propagated"])
 def test_callbacks_get_one_begin_and_end_for_each_cell(callback, monkeypatch):
     calls = []
 

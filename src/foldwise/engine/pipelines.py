@@ -7,6 +7,7 @@ A pipeline is taken apart only where running its steps one by one is exactly wha
 import copy
 from collections.abc import Hashable
 from contextlib import suppress
+from itertools import chain as flatten
 from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
@@ -62,6 +63,9 @@ class Disassembler:
             name, nested, rest = key.partition("__")
             own[name].update({rest: value} if nested else {})
         routes = self._routes(whole, steps, method)
+        keywords = (keyword for route in routes.values() for keyword in flatten(*route.values()))
+        if _sklearn.transforms_metadata(pipeline, keywords):
+            raise _KeepWhole
         parts: list[Part] = []
         for name, step in steps:
             final = method == "fit" and name == steps[-1][0]
@@ -108,7 +112,7 @@ def _is_pipeline(estimator: Any) -> bool:
     kind = type(estimator)
     if kind is not Pipeline and (kind.__module__, kind.__name__) != _IMBLEARN:
         return False
-    return not (estimator.verbose or estimator.transform_input or _sklearn.callbacks(estimator))
+    return not (estimator.verbose or _sklearn.callbacks(estimator))
 
 
 def assemble(estimator: Any, params: Params, fitted: dict[Path, Any]) -> Any:

@@ -40,14 +40,14 @@ def stops_early(estimator: Any, problem: Problem, last: bool = False) -> bool:
     `last` says that it ends a pipeline. Where scikit-learn's way is sound, it is kept.
     """
     model = estimator
+    given = {name.rpartition("__")[2]: value for name, value in problem.fit_params.items()}
     while isinstance(model, Pipeline) and model.steps:
-        if model.transform_input:
+        if _sklearn.transforms_metadata(model, given):
             return False
         model, last = model.steps[-1][1], True
     library = _library(model)
     if library is None:
         return False
-    given = {name.rpartition("__")[2]: value for name, value in problem.fit_params.items()}
     has_rows = not given.keys().isdisjoint(_KEYWORDS[library])
     if library == "sklearn":  # its own random split would cut through groups and time
         dependent = problem.groups is not None or problem.ordered
