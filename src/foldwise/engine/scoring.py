@@ -77,9 +77,9 @@ class Scoring:
         function = default_metric(model)
         if function and self.problem.score_params and _sklearn.routing_enabled():
             # Routed metadata may be meant for something other than the metric's weights.
-            requests = getattr(get_routing_for_object(model), "score", None)
-            plain = requests is not None and requests.requests.get("sample_weight") is True
-            function = plain and self.problem.score_params.keys() == {"sample_weight"} and function
+            names = self.problem.score_params.keys()
+            weighted = get_routing_for_object(model).consumes("score", names)
+            function = names == weighted == {"sample_weight"} and function
         return (function, {}, 1, ("predict",)) if function else None
 
     def _metric(self, model: Any, parts: Any, method: str) -> Metric | None:
