@@ -92,7 +92,9 @@ def _beaten(
     luck = stdtrit(freedom, _CONFIDENCE if by_rows else 0.975) * np.sqrt(
         variance * (1 - k / n_folds)
     )
-    return gaps.mean(axis=1) + luck < _NEGLIGIBLE * np.sqrt(own * k / n_folds)  # type: ignore[no-any-return]
+    # Against an earlier winner every lead counts: a Bayesian search climbs in small steps.
+    margin = _NEGLIGIBLE * np.sqrt(own * k / n_folds) if leader in rows else 0
+    return gaps.mean(axis=1) + luck < margin  # type: ignore[no-any-return]
 
 
 def _row_variances(
