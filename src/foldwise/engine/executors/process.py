@@ -5,6 +5,7 @@ worker, and can be killed on every platform. `child` is the other end of the pip
 """
 
 import atexit
+import os
 import pickle
 import signal
 import subprocess
@@ -54,6 +55,9 @@ class _Process:
             self.popen.stdin.flush()
 
     def kill(self) -> None:
+        if os.name == "posix" and self.popen.returncode is None:
+            with suppress(OSError):  # also the processes that a fit has started
+                os.killpg(self.popen.pid, signal.SIGKILL)
         self.popen.kill()
         self.popen.wait()
         assert self.popen.stdin
