@@ -18,7 +18,7 @@ import foldwise as fw
 from tests.engine.faults import Faulty
 from tests.reference import same_search, table
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("cluster")]
+pytestmark = pytest.mark.filterwarnings("ignore")
 X, y = table("regression")
 
 
