@@ -1,6 +1,9 @@
+import threading
 import time
+import warnings
 
 import pytest
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 import foldwise as fw
@@ -35,6 +38,17 @@ def test_a_budget_returns_the_best_fully_scored_candidate(kind, arguments, secon
     assert 0 < complete.sum() < 100
     assert search.best_score_ == results["mean_test_score"][complete].max()
     assert search.best_estimator_.alpha == search.best_params_["alpha"]
+
+
+def test_an_abandoned_fit_stops_and_leaves_the_warning_filters_alone():
+    filters, threads = list(warnings.filters), set(threading.enumerate())
+    grid = [{"n_estimators": [1]}, {"n_estimators": [5000], "oob_score": [True]}]
+    search = fw.GridSearchCV(RandomForestRegressor(), grid, cv=2, time_budget=1.5)
+    assert search.fit(*table("regression", n=3000)).best_params_ == {"n_estimators": 1}
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(5)
+        assert not thread.is_alive()
+    assert warnings.filters == filters
 
 
 def test_an_ample_budget_changes_nothing():

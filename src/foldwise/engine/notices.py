@@ -35,16 +35,17 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Noti
             show(message, category, filename, lineno)
 
     with warnings.catch_warnings():
-        chosen = list(warnings.filters if filters is None else filters)
+        own: Any = warnings.filters
+        before = list(own)
         warnings.resetwarnings()
-        for action, *match in chosen:
-            warnings.filters.append((action if action == "error" else "always", *match))  # type: ignore[attr-defined]
+        for action, *match in before if filters is None else filters:
+            own.append((action if action == "error" else "always", *match))
         warnings.simplefilter("always", append=True)
         warnings.showwarning = count  # type: ignore[assignment]
         try:
             yield counts
         finally:
-            counting = False
+            counting, own[:] = False, before  # an abandoned fit may put this list back, too
 
 
 def repeat_warnings(counts: Counter[Notice]) -> None:

@@ -44,7 +44,8 @@ class LocalExecutor(Executor):
                 limit = min(self.threads, _sklearn.openmp_threads())
                 stack.enter_context(thread_pools().limit(limits=limit, user_api="blas"))
             if here:
-                crew.add(ThreadWorker(self.site, self.threads))
+                crew.add(worker := ThreadWorker(self.site, self.threads))
+                stack.callback(worker.abandon)
             self._recruit(crew, here)
             for batch in stack.enter_context(closing(crew.batches())):  # type: ignore[type-var]
                 yield batch

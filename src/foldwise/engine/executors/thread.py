@@ -3,6 +3,7 @@
 Python handles a signal only between bytecodes: a fit in native code would hold it up.
 """
 
+import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -62,11 +63,26 @@ class Surroundings:
             yield
 
 
+class _Abandoned(BaseException):
+    """Unwinds a thread whose result nobody waits for."""
+
+
+def _abandon(thread: threading.Thread) -> None:
+    """Stop a thread as Ctrl-C stops the main one: at its next bytecode.
+
+    Left running, it would take a core, and its libraries would swap the warning filters.
+    """
+    stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    stop(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Abandoned))
+    thread.join(TICK)
+
+
 class ThreadWorker:
     """Runs tasks in the thread that drives it."""
 
     def __init__(self, site: Site, threads: int | None) -> None:
         self.site, self.surroundings = site, Surroundings(threads)
+        self._busy: threading.Thread | None = None
 
     def ready(self) -> bool:
         """Always."""
@@ -74,12 +90,21 @@ class ThreadWorker:
 
     def run(self, task: Task) -> Iterator[Batch]:
         """Yield a task's outcomes."""
-        with self.surroundings.applied():
-            yield from Walk(self.site, task)
+        self._busy = threading.current_thread()
+        try:
+            with self.surroundings.applied():
+                yield from Walk(self.site, task)
+        finally:
+            self._busy = None
+
+    def abandon(self) -> None:
+        """Stop the task at hand, if there is one."""
+        if thread := self._busy:
+            _abandon(thread)
 
 
 def interruptibly(function: Callable[[], T]) -> T:
-    """Call a function, and leave it running in the background on Ctrl-C."""
+    """Call a function, without letting its native code hold up Ctrl-C."""
     if not may_leave_main_thread():
         return function()
     future: Future[T] = Future()
@@ -92,7 +117,12 @@ def interruptibly(function: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=call, daemon=True).start()
-    while not future.done():
-        wait([future], TICK)
+    thread = threading.Thread(target=call, daemon=True)
+    thread.start()
+    try:
+        while not future.done():
+            wait([future], TICK)
+    except KeyboardInterrupt:
+        _abandon(thread)
+        raise
     return future.result()
