@@ -89,7 +89,9 @@ def main():
     )
     passed = True
     for name, (_, limit) in CASES.items():
-        *seconds, size = json.loads(subprocess.check_output([sys.executable, __file__, name]))
+        *seconds, size = json.loads(
+            subprocess.check_output([sys.executable, "-m", __spec__.name, name])
+        )
         row([name, *seconds, limit, size / 1e6])
         passed &= seconds[0] < limit and size < LIMIT_BYTES
     return int(not passed)

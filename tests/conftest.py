@@ -1,7 +1,11 @@
+import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# A background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

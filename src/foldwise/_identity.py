@@ -1,7 +1,7 @@
 """When two settings are the same, within one process, and whose code they run."""
 
 import pickle
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
@@ -26,6 +26,13 @@ _KNOWN_LIBRARIES = frozenset(
         "skrub",
         "xgboost",
     }
+)
+_OPENMP_LOOPS = (
+    "lightgbm",
+    "xgboost",
+    "sklearn.ensemble._hist",
+    "sklearn.cluster",
+    "sklearn.manifold",
 )
 
 
@@ -82,24 +89,31 @@ def estimator_identity(estimator: Any, params: Mapping[str, Any]) -> Hashable:
 
 def is_library_code(value: Any) -> bool:
     """Tell whether a value runs only code from the libraries that foldwise knows."""
-    if isinstance(value, SCALARS):
-        return True
-    if isinstance(value, list | tuple | set):
-        return all(map(is_library_code, value))
-    if isinstance(value, dict):
-        return all(map(is_library_code, value.values()))
-    if isinstance(value, partial):
-        return is_library_code([value.func, value.args, value.keywords])
-    named = isinstance(value, type | FunctionType | BuiltinFunctionType)
-    module = (value if named else type(value)).__module__ or ""
-    if module.partition(".")[0] not in _KNOWN_LIBRARIES or ".tests." in module:
-        return False
-    # A library's object may still hold a user's: a step, a kernel, a metric.
-    held = {} if named or not (callable(value) or is_estimator(value)) else _settings(value)
-    return is_library_code(held)
+    return all(
+        module.partition(".")[0] in _KNOWN_LIBRARIES and ".tests." not in module
+        for module in _modules(value)
+    )
 
 
-def _settings(value: Any) -> dict[str, Any]:
-    """Return an object's attributes, without what a fit left on it."""
-    state = getattr(value, "__dict__", {})
-    return {name: item for name, item in state.items() if not name.endswith("_")}
+def loops_over_openmp(value: Any) -> bool:
+    """Tell whether fitting a library's estimator enters many short parallel regions."""
+    return any(module.startswith(_OPENMP_LOOPS) for module in _modules(value))
+
+
+def _modules(value: Any) -> Iterator[str]:
+    """Yield the modules whose code a value runs. A library's object may hold a user's."""
+    held: Iterable[Any] = ()
+    if isinstance(value, list | tuple | set | dict):
+        held = value.values() if isinstance(value, dict) else value
+    elif isinstance(value, partial):
+        held = value.func, value.args, value.keywords
+    elif isinstance(value, type | FunctionType | BuiltinFunctionType):
+        yield value.__module__ or ""
+    elif not isinstance(value, SCALARS):
+        yield type(value).__module__
+        if callable(value) or is_estimator(value):
+            state = getattr(value, "__dict__", {})
+            held = [item for name, item in state.items() if not name.endswith("_")]
+    for item in held:
+        if not isinstance(item, SCALARS):
+            yield from _modules(item)

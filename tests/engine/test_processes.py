@@ -13,13 +13,16 @@ import numpy as np
 import psutil
 import pytest
 from sklearn import config_context
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
-from foldwise.engine.executors import local, process
+from foldwise._identity import loops_over_openmp
+from foldwise._sklearn import openmp_threads
+from foldwise.engine.executors import local, process, thread
 from foldwise.shortcuts import Shortcut, register
 from tests.engine.faults import Faulty, misbehave
 from tests.reference import same_search, table
@@ -212,3 +215,11 @@ def test_stopping_leaves_no_worker_and_loses_nothing(n_jobs, stop, tmp_path):
         assert (
             "kept 2" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
         )
+
+
+def test_boosting_on_several_threads_stays_in_the_main_one():
+    boosting = make_pipeline(HistGradientBoostingRegressor())
+    assert thread.suits_a_thread(make_pipeline(Ridge()))
+    assert thread.suits_a_thread(boosting, threads=1)
+    assert thread.suits_a_thread(boosting) == (openmp_threads() == 1)
+    assert loops_over_openmp(boosting)

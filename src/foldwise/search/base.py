@@ -189,7 +189,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
                 slice(None),
             )
         if is_library_code(model) and not _sklearn.callbacks(self):
-            interruptibly(fit)
+            interruptibly(fit, model)
         else:
             fit()
         self.best_estimator_, self.refit_time_ = model, perf_counter() - start

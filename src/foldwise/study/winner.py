@@ -78,7 +78,7 @@ def refit_winner(entry: Fields, rows: Rows) -> Any:
             if built_in and rows.design.classes:
                 model.set_params(model=_with_probabilities(model["model"], rows))
             with sparing_threads(rows.features) if built_in else nullcontext():
-                interruptibly(partial(_fit, model, rows, weighting(model, rows, built_in)))
+                interruptibly(partial(_fit, model, rows, weighting(model, rows, built_in)), model)
     except Exception as error:
         used = ", ".join(map(" ".join, entry["versions"].items()))
         raise InputError(

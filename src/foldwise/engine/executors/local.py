@@ -10,7 +10,12 @@ from foldwise import _sklearn
 from foldwise.engine.executors._base import Crew, Executor
 from foldwise.engine.executors.parcel import Parcel, portable_filters
 from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
-from foldwise.engine.executors.thread import ThreadWorker, may_leave_main_thread, thread_pools
+from foldwise.engine.executors.thread import (
+    ThreadWorker,
+    may_leave_main_thread,
+    suits_a_thread,
+    thread_pools,
+)
 from foldwise.engine.outcome import Batch
 from foldwise.engine.plan import Task
 from foldwise.engine.walk import Site, Walk
@@ -33,6 +38,13 @@ class LocalExecutor(Executor):
 
     def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
         """Yield outcomes as they finish."""
+        tasks = list(tasks)
+        steps = {
+            step.fit_key: step for chain in tasks[0].plan.chains.values() for step in chain.steps
+        }
+        trusted = trusted and suits_a_thread(
+            [step.estimator for step in steps.values()], self.threads
+        )
         here = self.timeout is None and (trusted or self.n_jobs == 1)
         if here and self.n_jobs == 1 and not (trusted and may_leave_main_thread()):
             for task in tasks:

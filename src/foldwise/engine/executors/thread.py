@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib.parallel import LokyBackend, get_active_backend
@@ -18,6 +18,7 @@ from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 from foldwise import _sklearn
+from foldwise._identity import loops_over_openmp
 from foldwise.engine.executors._base import TICK
 from foldwise.engine.outcome import Batch
 from foldwise.engine.plan import Task
@@ -35,6 +36,15 @@ def uses_default_backend() -> bool:
 def may_leave_main_thread() -> bool:
     """Tell whether this is the main thread, with no joblib backend that another would miss."""
     return uses_default_backend() and threading.current_thread() is threading.main_thread()
+
+
+def suits_a_thread(estimators: Any, threads: int | None = None) -> bool:
+    """Tell whether library estimators run as fast in a second thread.
+
+    With a team of its own beside the main thread's, GNU OpenMP sleeps between parallel
+    regions, which makes boosting several times slower. Such fits return to Python often anyway.
+    """
+    return Surroundings(threads).threads == 1 or not loops_over_openmp(estimators)
 
 
 def thread_pools() -> ThreadpoolController:
@@ -103,9 +113,9 @@ class ThreadWorker:
             _abandon(thread)
 
 
-def interruptibly(function: Callable[[], T]) -> T:
-    """Call a function, without letting its native code hold up Ctrl-C."""
-    if not may_leave_main_thread():
+def interruptibly(function: Callable[[], T], model: Any) -> T:
+    """Call a function that fits a model, without letting its native code hold up Ctrl-C."""
+    if not (may_leave_main_thread() and suits_a_thread(model)):
         return function()
     future: Future[T] = Future()
     surroundings = Surroundings()
