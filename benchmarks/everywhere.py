@@ -152,7 +152,8 @@ def main() -> None:
     header("Call", "scikit-learn (s)", "foldwise (s)", "Speed-up", "Floor")
     faults = []
     for name, floor, call in cases():
-        if arguments.word in name:
+        # scikit-learn sends its workers the whole grid with every fit, which takes quadratic time.
+        if arguments.word in name and not (arguments.jobs > 1 and "10,000 candidates" in name):
             with threadpool_limits(arguments.jobs):
                 runs = {
                     each.__name__: partial(call, each, arguments.jobs)
