@@ -164,9 +164,7 @@ def bayes(seeds: range) -> None:
             ]
         )
     share, quality = np.mean(halving, axis=0)
-    print(
-        f"\nscikit-learn's halving answers only at its end: {quality:+.2f}, at {share:.2f} of the time"
-    )
+    print(f"\nHalving answers only at its end: {quality:+.2f}, at {share:.2f} of the time")
 
 
 def main() -> None:

@@ -135,7 +135,10 @@ def cases() -> Iterator[Case]:
         searching("GridSearchCV", scaled(Ridge()), {"model__alpha": [1, 10, 100]}, data=data),
     )
     yield "cold import", NOISE, partial(cold, "from {} import GridSearchCV")
-    script = "from sklearn import datasets, svm; from {} import cross_val_score as f; f(svm.SVC(), *datasets.load_iris(return_X_y=True), n_jobs={})"
+    script = (
+        "from sklearn import datasets, svm; from {} import cross_val_score as f;"
+        "f(svm.SVC(), *datasets.load_iris(return_X_y=True), n_jobs={})"
+    )
     yield "cold cross_val_score", NOISE, partial(cold, script)
 
 
