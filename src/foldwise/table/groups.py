@@ -100,7 +100,7 @@ def probe_rows(groups: Rows) -> Rows:
     rows = np.random.default_rng(0).permutation(len(groups))
     codes = pd.Series(pd.factorize(groups[rows])[0])
     codes = codes[codes.groupby(codes).cumcount() < max(20, _PROBE_ROWS // codes.nunique())]
-    return rows[codes.sort_values(kind="stable").index[:_PROBE_ROWS]]
+    return np.asarray(rows[codes.sort_values(kind="stable").index[:_PROBE_ROWS]])
 
 
 def _ranks(values: Any) -> NDArray[np.intp]:
