@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from functools import partial
 from math import inf
 from time import perf_counter
 from types import TracebackType
@@ -125,8 +124,8 @@ class Engine:
         for index in np.array(columns, int)[missing.any(axis=0)[columns]].tolist():
             wanted = rows[missing[:, index]].tolist()
             watchers = {row: watch(row, index) for row in wanted} if watch else {}
-            task = partial(Task, plan.only(wanted), index, table.folds[index], watchers=watchers)
-            tasks.append(task(table.predictions.kept(index)))
+            fold, kept = table.folds[index], table.predictions.kept(index)
+            tasks.append(Task(plan.only(wanted), index, fold, kept, watchers=watchers))
         if tasks:
             self._executor = self._executor or executor_for(self.site, self.options)
             steps = {step for chain in plan.chains.values() for step in chain.steps}

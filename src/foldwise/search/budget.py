@@ -56,7 +56,7 @@ class Budget:
         leader = table.leader()
         if leader is None or leader[2] < len(table.folds):
             return
-        self._has_answer = self.deadline < inf
+        self._has_answer = True
         if self._refits:
             row = leader[0]
             fold = max(range(len(table.folds)), key=lambda i: table.fit_time[row, i])

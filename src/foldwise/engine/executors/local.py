@@ -6,7 +6,6 @@ from time import perf_counter
 
 from joblib import cpu_count
 
-from foldwise import _sklearn
 from foldwise.engine.executors._base import Crew, Executor
 from foldwise.engine.executors.parcel import Parcel, portable_filters
 from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
@@ -14,6 +13,7 @@ from foldwise.engine.executors.thread import (
     ThreadWorker,
     may_leave_main_thread,
     suits_a_thread,
+    thread_limit,
     thread_pools,
 )
 from foldwise.engine.outcome import Batch
@@ -53,7 +53,7 @@ class LocalExecutor(Executor):
         crew, start = Crew(tasks), perf_counter() - self._worked
         with ExitStack() as stack:
             if here and self.threads:
-                limit = min(self.threads, _sklearn.openmp_threads())
+                limit = thread_limit(self.threads)
                 stack.enter_context(thread_pools().limit(limits=limit, user_api="blas"))
             if here:
                 crew.add(worker := ThreadWorker(self.site, self.threads))

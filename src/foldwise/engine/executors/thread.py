@@ -38,13 +38,18 @@ def may_leave_main_thread() -> bool:
     return uses_default_backend() and threading.current_thread() is threading.main_thread()
 
 
+def thread_limit(threads: int | None) -> int:
+    """Return the threads that a fit may use: the caller's OpenMP limit, or fewer."""
+    return int(min(_sklearn.openmp_threads(), threads or sys.maxsize))
+
+
 def suits_a_thread(estimators: Any, threads: int | None = None) -> bool:
     """Tell whether library estimators run as fast in a second thread.
 
     With a team of its own beside the main thread's, GNU OpenMP sleeps between parallel
     regions, which makes boosting several times slower. Such fits return to Python often anyway.
     """
-    return Surroundings(threads).threads == 1 or not loops_over_openmp(estimators)
+    return thread_limit(threads) == 1 or not loops_over_openmp(estimators)
 
 
 def thread_pools() -> ThreadpoolController:
@@ -62,7 +67,7 @@ class Surroundings:
 
     def __init__(self, threads: int | None = None) -> None:
         self.config, self.errors = get_config(), np.geterr()
-        self.threads = min(_sklearn.openmp_threads(), threads or sys.maxsize)
+        self.threads = thread_limit(threads)
 
     @contextmanager
     def applied(self) -> Iterator[None]:
