@@ -4,7 +4,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.study import catalogue, families, searches, tuning
+from foldwise.study import built_in, catalogue, families, tuning
 from tests.study.tables import mixed, numbers
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -80,7 +80,7 @@ def test_a_spent_budget_still_gives_a_winner(fresh):
 
 
 def test_large_tables_train_on_a_sample(monkeypatch, tmp_path):
-    monkeypatch.setattr(searches, "_MOST_ROWS", 300)
+    monkeypatch.setattr(built_in, "_MOST_ROWS", 300)
     monkeypatch.setattr(catalogue, "_KERNEL_ROWS", 300)
     study = fw.Study.create(tmp_path / "large", numbers(1000), "y", folds=2).search("svm")
     assert "sample of about" in str(study) and study.verdict().params["kernel"] == "nystroem"
@@ -88,7 +88,7 @@ def test_large_tables_train_on_a_sample(monkeypatch, tmp_path):
 
 
 def test_a_budget_limits_the_rows_of_the_refit(monkeypatch, tmp_path):
-    monkeypatch.setattr(searches, "_FEWEST_ROWS", 100)
+    monkeypatch.setattr(built_in, "_FEWEST_ROWS", 100)
     study = fw.Study.create(tmp_path, numbers(2000), "y", folds=2).search(time_budget=0.01)
     scaler = study.model["prepare"].named_transformers_["numbers"][-1]
     assert 300 < scaler.n_samples_seen_ < 500 and "the winner on 400" in str(study)

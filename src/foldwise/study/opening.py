@@ -15,9 +15,9 @@ from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, Table, json_ready, number, span
 from foldwise.engine.problem import Array
 from foldwise.reporting.diagnostics import Diagnostics, diagnose
+from foldwise.study.fitting import predicting
 from foldwise.study.folder import Fields
 from foldwise.study.rows import Rows
-from foldwise.study.searches import quiet_libraries, sparing_threads
 
 _MAX_BLOCKS = 2000
 _MAX_LABELS = 12
@@ -131,7 +131,8 @@ def open_test(model: Any, sealed: Rows, verdict: Verdict) -> Fields:
         except ValueError:  # these rows lack a class that the metric needs
             return np.nan
 
-    with quiet_libraries(), sparing_threads(sealed.features):
+    remedy = "They stay sealed. Search a pipeline that copes with gaps and with new categories."
+    with predicting(sealed.features, "the sealed rows", remedy):
         answers = _Answers(model, sealed.X)
         result = score(everyone)
         interval = _interval(result, score, sealed)

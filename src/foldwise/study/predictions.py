@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError
+from foldwise.study.fitting import predicting
 from foldwise.study.rows import model_input
-from foldwise.study.searches import quiet_libraries, sparing_threads
 from foldwise.table import Design
 
 _ROWS_AT_ONCE = 50_000
@@ -15,19 +14,13 @@ _ROWS_AT_ONCE = 50_000
 
 def predict_rows(model: Any, design: Design, features: Any) -> Any:
     """Return the prediction for each row and, where the model has them, its probabilities."""
-    parts = []
+    parts, remedy = [], "Correct the cells, or search a pipeline that copes with them."
     for start in range(0, len(features), _ROWS_AT_ONCE):
         X = model_input(design, features.iloc[start : start + _ROWS_AT_ONCE])
-        try:
-            with quiet_libraries(), sparing_threads(features):
-                columns = {"prediction": np.ravel(model.predict(X))}
-                if design.classes and hasattr(model, "predict_proba"):
-                    names = [f"probability_{label}" for label in model.classes_]
-                    columns |= dict(zip(names, model.predict_proba(X).T, strict=True))
-        except ValueError as error:
-            raise InputError(
-                f"The model cannot take these rows: {str(error).splitlines()[0]} Correct the "
-                "cells, or search a pipeline that copes with them."
-            ) from error
+        with predicting(features, "these rows", remedy):
+            columns = {"prediction": np.ravel(model.predict(X))}
+            if design.classes and hasattr(model, "predict_proba"):
+                names = [f"probability_{label}" for label in model.classes_]
+                columns |= dict(zip(names, model.predict_proba(X).T, strict=True))
         parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.errors import InputError
+from foldwise.study.built_in import CatalogueRequest
 from foldwise.study.config import read_config
 from foldwise.study.families import choose_families, named_families
 from foldwise.study.own import OwnRequest, as_search
 from foldwise.study.rows import Rows
-from foldwise.study.searches import CatalogueRequest, Request
+from foldwise.study.searches import Request
 
 
 def check_search(

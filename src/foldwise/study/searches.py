@@ -1,16 +1,10 @@
 """Run a search on a study's folds, and reduce it to what the study keeps."""
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from sys import maxsize
 from typing import Any, ClassVar
 
 from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.pipeline import Pipeline
-from threadpoolctl import threadpool_limits
 
 from foldwise import _sklearn
 from foldwise.analysis.evidence import Evidence
@@ -23,15 +17,9 @@ from foldwise.search.base import last_error
 from foldwise.search.nested import nested_cv
 from foldwise.search.reading import evidence_of
 from foldwise.study import recipe
-from foldwise.study.catalogue import LARGE_CELLS, Catalogue
+from foldwise.study.fitting import weighting
 from foldwise.study.folder import Fields
-from foldwise.study.preparation import explain
 from foldwise.study.rows import Rows
-from foldwise.study.tuning import CatalogueSearch
-from foldwise.table.metric import make_scoring
-
-# A fold of the catalogue trains on at most so many rows, or so many for each second of a budget.
-_MOST_ROWS, _FEWEST_ROWS, _ROWS_PER_SECOND = 100_000, 20_000, 1500
 
 
 @dataclass(frozen=True)
@@ -138,99 +126,6 @@ class Request(ABC):
                 f"folds, by {family} ({settings(params)}).\n"
             )
         return f"{best}The finished fits are kept. Run the same again to resume."
-
-
-@dataclass(frozen=True)
-class CatalogueRequest(Request):
-    """A search of the built-in families."""
-
-    families: list[str]
-    budget: float | None
-    built_in: ClassVar[bool] = True
-
-    @classmethod
-    def of(cls, rows: Rows, families: list[str], budget: float | None) -> "CatalogueRequest":
-        """Return the request for some families, within a budget or not."""
-        flags = f"--models {','.join(families)}" + (f" --budget {budget:g}" if budget else "")
-        description = ", ".join(families) + (f" for {budget:g} s" if budget else "")
-        return cls(rows, flags, description, flags, families, budget)
-
-    @property
-    def target(self) -> Array:
-        """Labels are searched as numbers, which is quicker and which XGBoost insists on."""
-        return self.rows.codes
-
-    def search(self, options: Params) -> Any:
-        design, budget = self.rows.design, self.budget
-        models = Catalogue(self.rows, budget is not None).models(self.families)
-        positive = (
-            None if design.positive is None else (design.classes or []).index(design.positive)
-        )
-        return CatalogueSearch(
-            Pipeline([("prepare", models[0].prepare), ("model", models[0].estimator)]),
-            models,
-            scoring=make_scoring(design.metric, positive),
-            cv=[
-                (self.rows.thinned(train, self._fold_rows), test) for train, test in self.rows.folds
-            ],
-            refit_rows=self._refit_rows,
-            random_state=design.seed,
-            **options,
-        )
-
-    @property
-    def _fold_rows(self) -> int:
-        timed = self.budget and max(_FEWEST_ROWS, self.budget * _ROWS_PER_SECOND)
-        return int(timed or _MOST_ROWS)
-
-    @property
-    def _refit_rows(self) -> int:
-        return min(self.rows.design.train_rows, 4 * self._fold_rows if self.budget else maxsize)
-
-    def named(self, search: Any) -> list[tuple[str, Params]]:
-        return [(model.family, model.shown(own)) for model, own in search.tried_]
-
-    def remarks(self, search: Any, winner: Any) -> Fields:
-        prepare, description = winner["prepare"], self.description
-        used, whole = (max(len(train) for train, _ in cv) for cv in (search.cv, self.rows.folds))
-        if used < whole:
-            sizes = f"{used:,} rows, and the winner on {self._refit_rows:,}"
-            description += f" (each fold trained on a sample of about {sizes})"
-        columns = prepare["columns"] if isinstance(prepare, Pipeline) else prepare
-        entry = {"catalogue": True, "refit_rows": self._refit_rows}
-        return entry | {"preparation": explain(columns), "description": description}
-
-    def run(self, options: Params) -> tuple[Evidence, Fields]:
-        with quiet_libraries():
-            return super().run(options)
-
-    def nest(self, options: Params) -> Fields:
-        with quiet_libraries():
-            return super().nest(options)
-
-
-def weighting(estimator: Any, rows: Rows, built_in: bool) -> Params:
-    """Return the fit parameters that bring the rows' weights to an estimator's last step."""
-    if rows.weights is None:
-        return {}
-    prefix = ""
-    while isinstance(estimator, Pipeline):
-        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
-    # With a mean of one, the weights' unit does not shift the catalogue's range of penalties.
-    return {f"{prefix}sample_weight": rows.weights / (rows.weights.mean() if built_in else 1)}
-
-
-@contextmanager
-def quiet_libraries() -> Iterator[None]:
-    """Hide warnings about settings that the user did not choose. Failures become a finding."""
-    with warnings.catch_warnings(action="ignore"):
-        warnings.filterwarnings("default", message="The store ")
-        yield
-
-
-def sparing_threads(features: Any) -> Any:
-    """Keep OpenMP to one thread on a small table: on a busy machine, more cost a hundredfold."""
-    return threadpool_limits(1 if features.size < LARGE_CELLS else None, "openmp")
 
 
 def _limits(evidence: Evidence, families: tuple[str, ...]) -> dict[str, Any]:

@@ -21,9 +21,9 @@ from foldwise.engine.problem import Problem
 from foldwise.engine.stopping import fit_with_stopping, stops_early
 from foldwise.errors import InputError
 from foldwise.study import recipe
+from foldwise.study.fitting import quiet_libraries, sparing_threads, weighting
 from foldwise.study.folder import MODEL, Fields, Folder
 from foldwise.study.rows import Rows
-from foldwise.study.searches import quiet_libraries, sparing_threads, weighting
 from foldwise.table.split import deal
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")

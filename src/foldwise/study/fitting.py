@@ -1,0 +1,49 @@
+"""The conditions under which a study fits a model, or asks it for predictions."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
+
+from foldwise.engine.problem import Params
+from foldwise.errors import InputError
+from foldwise.study.catalogue import LARGE_CELLS
+from foldwise.study.rows import Rows
+
+
+def weighting(estimator: Any, rows: Rows, built_in: bool) -> Params:
+    """Return the fit parameters that bring the rows' weights to an estimator's last step."""
+    if rows.weights is None:
+        return {}
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
+    # With a mean of one, the weights' unit does not shift the catalogue's range of penalties.
+    return {f"{prefix}sample_weight": rows.weights / (rows.weights.mean() if built_in else 1)}
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """Hide warnings about settings that the user did not choose. Failures become a finding."""
+    with warnings.catch_warnings(action="ignore"):
+        warnings.filterwarnings("default", message="The store ")
+        yield
+
+
+def sparing_threads(features: Any) -> Any:
+    """Keep OpenMP to one thread on a small table: on a busy machine, more cost a hundredfold."""
+    return threadpool_limits(1 if features.size < LARGE_CELLS else None, "openmp")
+
+
+@contextmanager
+def predicting(features: Any, rows: str, remedy: str) -> Iterator[None]:
+    """Ask a model about some rows, and put its refusal of them into words."""
+    try:
+        with quiet_libraries(), sparing_threads(features):
+            yield
+    except ValueError as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"The model cannot take {rows}: {cause}. {remedy}") from error
