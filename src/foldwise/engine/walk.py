@@ -53,6 +53,8 @@ class Walk:
         self.train_rows = Rows(self.problem, self.train, fold.relabel)
         self.marker = Marker(self.scoring, task, self.train_rows)
         self.fit_params = _sklearn.take_params(self.problem.X, self.problem.fit_params, self.train)
+        redrawn = fold.relabel is not None and not self.problem.revisits_folds
+        self.split = (self.train, fold.test) if redrawn and fold.partitions else None
         self.batch = Batch.of([])
         # Why a step that has a shortcut is fitted plainly here.
         self.reasons: dict[int, str] = {}
@@ -208,6 +210,7 @@ class Walk:
                 tuple(set(reading.methods)) if reading else (),
                 branch.memo,
                 self.site.cache,
+                None if branch.resampled else self.split,
             )
             work = Work(type(step.estimator).__name__, final, shortcut.shares, shortcut=True)
             candidates = [candidate for node in group for candidate in node.candidates]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 Array = NDArray[Any]
+Split = tuple[Array, Array]
 
 MEMORY_LIMIT = 1 << 30
 """Bytes that one worker may hold in kernel matrices or in cached transforms."""
@@ -36,7 +37,11 @@ class Data:
         Lives as long as these rows do; see `once`.
     cache : dict
         Lives as long as the search does. Only for facts about single rows, such as a
-        document's tokens: anything else would carry held-out rows into a fit.
+        document's tokens, and hints that cannot change an answer: anything else would carry
+        held-out rows into a fit.
+    split : pair of ndarray, or None
+        Where `X` and the held-out rows stand among all rows, if they are all of them, and
+        will be split anew many times.
     """
 
     X: Any
@@ -46,6 +51,7 @@ class Data:
     methods: tuple[str, ...] = ()
     memo: dict[Hashable, Any] = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
+    split: Split | None = None
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something of `X` and `queries` alone once, for all groups on these rows."""

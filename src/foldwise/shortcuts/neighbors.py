@@ -8,20 +8,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils.extmath import weighted_mode
 
 from foldwise import _sklearn
 from foldwise._identity import identity
 from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, labels, require, require_memory, values
+from foldwise.shortcuts._query import Found, Query
 from foldwise.shortcuts._registry import register
-
-_SEARCH = ("n_neighbors", "algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
-
-Found = tuple[Array, Array]  # distances and training rows, nearest first
 
 
 @register
@@ -50,8 +46,8 @@ class OneQuery(Shortcut):
                 continue
             widest = estimators[part[-1]]
             require_memory(6 * widest.n_neighbors * sum(rows.shape[0] for rows in queries))
-            key = ("neighbors", identity(vars(widest) | {"weights": None}))
-            index = _Index(widest, X, queries, data, key)
+            uniform = all(estimators[member].weights == "uniform" for member in part)
+            index = _Index(widest, X, queries, data, uniform)
             for member in part:
                 model = estimators[member]
                 if found := index.nearest(model):
@@ -62,16 +58,11 @@ class OneQuery(Shortcut):
 class _Index:
     """The training rows, queried once for one more than the largest k."""
 
-    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, key: Any) -> None:
-        def search() -> tuple[Any, list[Found]]:
-            settings = {name: value for name, value in vars(model).items() if name in _SEARCH}
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                fitted = NearestNeighbors(**settings).fit(X)
-                k = min(model.n_neighbors + 1, X.shape[0])
-                return fitted, [fitted.kneighbors(rows, k) for rows in queries]
-
+    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, uniform: bool) -> None:
+        exact = not uniform  # weights would show how the distances were rounded
+        key = ("neighbors", exact, identity(vars(model) | {"weights": None}))
         self.queries = queries
-        self.fitted, self.found = data.once(key, search)
+        self.query = data.once(key, lambda: Query(model, X, queries, data, exact))
         self._last: tuple[int, list[Found], bool] = (0, [], False)
 
     def nearest(self, model: Any) -> list[Found] | None:
@@ -79,27 +70,27 @@ class _Index:
         if self._last[0] != model.n_neighbors:
             cuts = [
                 self._cut(*each, model.n_neighbors)
-                for each in zip(self.queries, self.found, strict=True)
+                for each in zip(self.queries, self.query.found, strict=True)
             ]
             self._last = model.n_neighbors, [cut for cut, _ in cuts], any(tied for _, tied in cuts)
         _, found, tied = self._last
-        # This case counts votes in a loop of its own, which may break ties otherwise.
-        own_loop = is_classifier(model) and model.weights == "uniform"
-        own_loop &= (
-            not _sklearn.searches_by_tree(self.fitted)
-            and self.fitted.effective_metric_ != "euclidean"
-        )
-        return None if tied and own_loop else found
+        if tied and is_classifier(model) and model.weights == "uniform":
+            fitted = self.query.fitted
+            # This case counts votes in a loop of its own, which may break ties otherwise.
+            if not _sklearn.searches_by_tree(fitted) and fitted.effective_metric_ != "euclidean":
+                return None
+        return found
 
     def _cut(self, rows: Any, found: Found, k: int) -> tuple[Found, bool]:
         distances, indices = found[0][:, :k], found[1][:, :k]
         tied = (found[0][:, k : k + 1] <= distances[:, -1:] * (1 + 1e-12)).any(axis=1)
         if not tied.any():
             return (distances, indices), False
-        if not _sklearn.searches_by_tree(self.fitted):  # its rounding depends on the whole batch
-            return self.fitted.kneighbors(rows, k), True
+        fitted = self.query.fitted
+        if not _sklearn.searches_by_tree(fitted):  # its rounding depends on the whole batch
+            return fitted.kneighbors(rows, k), True
         distances, indices = distances.copy(), indices.copy()
-        distances[tied], indices[tied] = self.fitted.kneighbors(rows[tied], k)
+        distances[tied], indices[tied] = fitted.kneighbors(rows[tied], k)
         return (distances, indices), True
 
 

@@ -1,0 +1,148 @@
+"""Euclidean neighbours from a cheap shortlist, with a proof that nothing nearer was left off.
+
+A shortlist may be rough. Its rows are measured exactly, and the answer stands only if it lies
+well inside the shortlist's reach and no rounding could reorder it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from foldwise.shortcuts._base import Array, Split
+
+_CELLS = 1 << 19
+_SPARE = 2
+
+
+class Shortlist(NamedTuple):
+    """For each query, some training rows (-1 for none), and a distance that all others exceed."""
+
+    rows: Array
+    reach: Array
+
+
+class Nearest(NamedTuple):
+    """Distances and training rows, nearest first, and which queries are in doubt."""
+
+    distances: Array
+    rows: Array
+    doubtful: Array
+
+
+def screened(X: Array, queries: Array, k: int) -> Nearest:
+    """Find the k nearest rows from a shortlist drawn up in single precision."""
+    return _settle(X, queries, _screen(X, queries, min(k + _SPARE, len(X))), k)
+
+
+class Atlas:
+    """Each row's nearest among all rows, as a shortlist for any later split of them.
+
+    Another split scales the columns a little differently, which shrinks no distance by more
+    than it shrinks some column. Held-out rows only guide the search, so nothing leaks.
+    """
+
+    def __init__(self, X: Array, queries: Array, split: Split, k: int) -> None:
+        Z = _joined(X, queries, split)
+        # With more columns, more rows are nearly as far as the k-th.
+        width = min(2 * k + 12 + min(Z.shape[1] // 2, 64), len(Z))
+        distances, self._rows = NearestNeighbors(n_neighbors=width).fit(Z).kneighbors(Z)
+        self._reach = _less_rounding(distances[:, -1] ** 2, Z, np.float64)
+        self._Z, self._ends = Z, np.array([Z.argmin(axis=0), Z.argmax(axis=0)])
+
+    def nearest(self, X: Array, queries: Array, split: Split, k: int) -> Nearest | None:
+        """Search a split as it is scaled now; None if its rows have changed beyond that."""
+        (train, test), Z = split, _joined(X, queries, split)
+        if Z.shape != self._Z.shape:
+            return None
+        place = np.full(len(Z), -1)
+        place[train] = np.arange(len(train))
+        stretch, slack = self._distortion(Z)
+        shortlist = Shortlist(place[self._rows[test]], stretch * self._reach[test] - slack)
+        found = _settle(X, queries, shortlist, k)
+        if found.doubtful.mean() > 0.5:
+            return None
+        if len(again := np.flatnonzero(found.doubtful)):
+            for whole, part in zip(found, screened(X, queries[again], k), strict=True):
+                whole[again] = part
+        return found
+
+    def _distortion(self, Z: Array) -> tuple[float, float]:
+        """Return a and b such that each distance is at least a times the old one, less b."""
+        (low, high), (old_low, old_high) = (
+            np.take_along_axis(each, self._ends, axis=0) for each in (Z, self._Z)
+        )
+        varies = old_high > old_low
+        stretch = (high - low) / np.where(varies, old_high - old_low, 1)
+        rest = (self._Z - old_low) * stretch
+        rest += low
+        rest -= Z
+        least = np.abs(stretch[varies]).min() if varies.any() else 0
+        return float(least), float(2 * np.sqrt(_squares(rest).max()))
+
+
+def _joined(X: Array, queries: Array, split: Split) -> Array:
+    Z = np.empty((len(X) + len(queries), X.shape[1]))
+    Z[split[0]], Z[split[1]] = X, queries
+    return Z
+
+
+def _screen(X: Array, queries: Array, width: int) -> Shortlist:
+    (n, d), centre = X.shape, np.full(len(X), 1 / len(X)) @ X
+    X, queries = X - centre, queries - centre
+    norms = _squares(X)
+    unit = np.sqrt(max(norms.max(), _squares(queries).max())) or 1.0
+    # The nearest rows lie in the blocks with the nearest minima, which are quick to find.
+    depth = max(1, int(np.sqrt(n / width) / 2))
+    blocks = 16 * -(-n // (16 * depth))  # a whole number of vector registers
+    # One product gives each squared distance, less the query's own squared length.
+    train = np.zeros((d + 1, depth * blocks), np.float32)
+    train[:d, :n], train[d, :n], train[d, n:] = X.T / unit, norms / unit**2, 4
+    asked = np.ones((len(queries), d + 1), np.float32)
+    asked[:, :d] = queries * (-2 / unit)
+    rows, edge = np.empty((len(queries), width), np.intp), np.empty(len(queries))
+    for part in _parts(len(queries), min(n, _CELLS // 64)):
+        products = asked[part] @ train
+        each = np.arange(len(products))[:, None]
+        minima = products.reshape(-1, depth, blocks).min(axis=1)
+        near = minima.argpartition(width - 1, axis=1)[:, :width]
+        members = (near[:, :, None] + blocks * np.arange(depth)).reshape(len(each), -1)
+        values = products.take(members + each * products.shape[1])
+        best = values.argpartition(width - 1, axis=1)[:, :width]
+        rows[part], edge[part] = members[each, best], values[each[:, 0], best[:, -1]]
+        del products  # so that the next part reuses its memory
+    squared = edge * unit**2 + _squares(queries)
+    # The last term is what single precision loses to underflow.
+    reach = _less_rounding(squared - 1e-30 * unit**2, queries, np.float32)
+    return Shortlist(rows, reach if width < n else np.full(len(queries), np.inf))
+
+
+def _settle(X: Array, queries: Array, shortlist: Shortlist, k: int) -> Nearest:
+    squared = np.empty(shortlist.rows.shape)
+    for part in _parts(len(queries), 8 * squared.shape[1] * X.shape[1]):
+        gaps = X.take(shortlist.rows[part], axis=0)
+        gaps -= queries[part, None]
+        squared[part] = _squares(gaps)
+    squared[shortlist.rows < 0] = np.inf
+    each, order = np.arange(len(queries))[:, None], squared.argsort(axis=1)[:, :k]
+    squared = squared[each, order]
+    distances, floor = np.sqrt(squared), _less_rounding(squared, queries, np.float64)
+    sure = (distances[:, -1] < shortlist.reach) & (distances[:, :-1] < floor[:, 1:]).all(axis=1)
+    return Nearest(distances, shortlist.rows[each, order], ~sure)
+
+
+def _less_rounding(squared: Array, queries: Array, precision: type[np.floating]) -> Array:
+    """Return distances, less the most that working them out from dot products could be off."""
+    squared = squared.clip(0).T
+    lengths = 2 * np.sqrt(_squares(queries)) + np.sqrt(squared)
+    relative = max(2 * (queries.shape[1] + 4) * float(np.finfo(precision).eps), 1e-11)
+    return np.asarray(np.sqrt((squared - relative * lengths**2).clip(0)).T)
+
+
+def _squares(rows: Array) -> Array:
+    return np.asarray(np.einsum("...i,...i->...", rows, rows))
+
+
+def _parts(n: int, cells_each: int) -> list[slice]:
+    step = max(1, _CELLS // cells_each)
+    return [slice(start, start + step) for start in range(0, n, step)]

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import model_selection
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, StandardScaler
+
+import foldwise as fw
+from foldwise.shortcuts._nearest import Atlas, screened
+from tests.reference import same_search, table
+
+SHAPES = {
+    "plain": lambda X: X,
+    "far": lambda X: X + 1e6,
+    "tiny": lambda X: X * 1e-30,
+    "huge": lambda X: X * 1e30,
+    "float32": lambda X: X.astype(np.float32),
+    "unscaled": lambda X: X * 10.0 ** (np.arange(X.shape[1]) % 7),
+    "heavy-tailed": lambda X: X**5,
+    "one-outlier": lambda X: np.r_[X[:1] * 1e9, X[1:]],
+    "coarse": lambda X: np.round(X).astype(int),
+    "one-copy": lambda X: np.r_[X[1:2], X[1:]],
+    "near-copies": lambda X: X[np.arange(len(X)) // 3] + 1e-7 * X,
+    "constant-column": lambda X: np.c_[X, np.ones(len(X))],
+}
+
+
+def assert_right_where_sure(found, X, queries):
+    sure, k = ~found.doubtful, found.rows.shape[1]
+    for algorithm in ("brute", "kd_tree"):
+        expected = NearestNeighbors(algorithm=algorithm).fit(X).kneighbors(queries, k)
+        assert_array_equal(found.rows[sure, :-1], expected[1][sure, :-1])
+    assert_allclose(found.distances[sure], expected[0][sure], rtol=1e-12)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(list(SHAPES)),
+    st.integers(10, 400),
+    st.integers(1, 30),
+    st.integers(1, 40),
+    st.sampled_from([0.0, 0.02, 0.5]),
+    st.sampled_from([0.0, 0.05]),
+)
+def test_an_answer_that_is_not_in_doubt_is_scikit_learns(shape, n, d, k, stretch, bend):
+    rng = np.random.default_rng(n)
+    Z = SHAPES[shape](rng.normal(size=(n, d))).astype(float)
+    first, (train, test) = (np.split(rng.permutation(n), [n - n // 4]) for _ in range(2))
+    k = min(k, len(train))
+    with np.errstate(all="ignore"):
+        atlas = Atlas(Z[first[0]], Z[first[1]], first, k)
+        Z = Z * np.exp(stretch * rng.normal(size=Z.shape[1])) + bend * np.sin(5 * Z)
+        assert_right_where_sure(screened(Z[train], Z[test], k), Z[train], Z[test])
+        if found := atlas.nearest(Z[train], Z[test], (train, test), k):
+            assert_right_where_sure(found, Z[train], Z[test])
+
+
+def test_ordinary_rows_leave_no_doubt():
+    Z, (train, test) = table(n=1000, d=20)[0], np.split(np.arange(1000), [800])
+    atlas = Atlas(Z[train], Z[test], (train, test), 6)
+    Z = StandardScaler().fit(Z[train]).transform(Z)
+    assert not screened(Z[train], Z[test], 6).doubtful.any()
+    assert not atlas.nearest(Z[train], Z[test], (train, test), 6).doubtful.any()
+
+
+@pytest.mark.parametrize("d", [4, 20])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_searches_keep_their_scores(shape, d):
+    grid = {"n_neighbors": [1, 4, 9]}
+    for model, task in (
+        (KNeighborsClassifier(), "multiclass"),
+        (KNeighborsRegressor(), "regression"),
+    ):
+        X, y = table(task, n=150, d=d)
+        same_search(model, grid, SHAPES[shape](X), y, return_train_score=True)
+
+
+@pytest.mark.parametrize(
+    ("step", "shape", "d", "cv"),
+    [
+        *((StandardScaler(), shape, d, 3) for shape in ("plain", "one-copy") for d in (4, 20)),
+        (StandardScaler(), "coarse", 4, 3),
+        (MinMaxScaler(), "heavy-tailed", 20, 3),
+        (QuantileTransformer(n_quantiles=50), "plain", 4, 3),
+        (PCA(0.8), "plain", 20, 3),
+        (SelectKBest(k=5), "plain", 20, 3),
+        (None, "plain", 20, [(np.arange(700) // 2 * 2, np.arange(700, 900))]),
+        (None, "plain", 20, model_selection.TimeSeriesSplit(3)),
+    ],
+)
+def test_permutation_tests_keep_their_scores(step, shape, d, cv):
+    X, y = table(n=900, d=d)
+    arguments = make_pipeline(step, KNeighborsClassifier(4)), SHAPES[shape](X), y
+    ours, theirs = (
+        library.permutation_test_score(*arguments, cv=cv, n_permutations=4)
+        for library in (fw, model_selection)
+    )
+    assert_allclose(np.hstack(ours), np.hstack(theirs), rtol=1e-12)
