@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
@@ -200,3 +202,18 @@ def test_small_classes_are_merged_in_the_confusion_matrix():
     figure = plot.confusion(plot.diagnose(y, y, classes=range(30)))
     assert texts(figure)[:-1] == [*map(str, range(16, 31)), str(sum(range(16)))]
     assert figure.axes[0].get_yticklabels()[-1].get_text() == "15 others"
+
+
+def test_a_validation_curve_keeps_to_the_winners_kind_of_model(make_study):
+    study = make_study("regression")
+    for model in (Ridge(), Lasso()):
+        study.search(fw.GridSearchCV(model, {"alpha": [2, 3, 4]}, return_train_score=True))
+    record = study.record()
+    winner = record.evidence.families.index("Lasso")
+    record = replace(
+        record,
+        evidence=replace(record.evidence, winner=winner),
+        verdict=replace(record.verdict, params={"alpha": 2}),
+    )
+    drawn = fw.plot.validation_curve(record, name="alpha").axes[0].lines[1].get_ydata()
+    assert drawn == pytest.approx(record.evidence.means[winner:])

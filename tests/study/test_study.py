@@ -2,6 +2,8 @@ import json
 import pickle
 import subprocess
 import sys
+import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -50,8 +52,8 @@ def test_a_later_search_reopens_the_test(searched):
     assert (second.opened, second.first_score) == (2, first.score)
     assert "test-reopened" in str(second) and searched.test().opened == 2
     assert [each.score for each in searched.record().study.openings] == [first.score, second.score]
-    with pytest.warns(UserWarning, match="test-reopened"):
-        searched.predict(numbers())
+    with warnings.catch_warnings(action="error"):  # it is about the score, not about new rows
+        assert searched.predict(numbers()).attrs["findings"][0]["code"] == "test-reopened"
 
 
 def test_searches_add_up_and_count_each_candidate_once(searched):
@@ -215,3 +217,33 @@ def test_showing_and_reporting_unpickle_nothing(searched, monkeypatch, tmp_path)
     assert "linear" in str(study) and study.to_dict()["test"]["opened"] == 1
     assert "roc_auc" in study._repr_html_()
     assert "roc_auc" in fw.report(study, tmp_path / "page.html").read_text()
+
+
+def test_the_nested_score_is_that_of_the_winners_search(fresh):
+    good = fresh.search(SVC(), nested=True).to_dict()["nested"]
+    fresh.search(KNeighborsClassifier(1), nested=True)
+    assert fresh.to_dict()["nested"] == good and fresh.record().study.nested[0] == good["estimate"]
+    assert str(fresh).count("Nested cross-validation of") == 2
+
+
+class Slow(SVC):
+    def fit(self, X, y):
+        time.sleep(1.5 * (self.C == 1))
+        return super().fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_search_that_timed_out_is_finished_with_more_time(tmp_path):
+    study = fw.Study.create(tmp_path, numbers(), "y", folds=2)
+    for limit, searches, failed in ((1, 1, True), (1.0, 1, True), (None, 2, False), (9, 2, False)):
+        verdict = study.search(Slow(), {"C": [1, 2]}, fit_timeout=limit, n_jobs=1).verdict()
+        assert len(study.record().study.searches) == searches and verdict.n_candidates == 2
+        assert ("failed-fits" in codes(verdict)) == failed
+
+
+def test_options_may_come_from_numpy_and_pandas(tmp_path):
+    numbers().to_csv(file := tmp_path / "a.csv", index=False)
+    options = {"folds": np.int64(3), "drop": numbers().columns[1:3]}
+    study = fw.Study.create(tmp_path / "s", file, "y", **options).search("linear", nested=True)
+    command = "foldwise run a.csv --target y --drop b,c --folds 3 --models linear --nested"
+    assert study.record().recipe["Command"] == command

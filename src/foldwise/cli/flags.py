@@ -22,7 +22,7 @@ Weight = Annotated[str | None, Option(metavar="COL", help="Weights for fitting a
 Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")]
 Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to use despite the checks.")]
 Folds = Annotated[int | None, Option(metavar="N", help="The number of folds.")]
-Seed = Annotated[int, Option(metavar="N", help="Seeds the split and the models.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds the split and the built-in models.")]
 
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether row 1 has names.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")]

@@ -97,7 +97,7 @@ def _render(template: str, record: Record, **more: Any) -> str:
             study=record.study,
             winner=prose.winner(record),
             scores=prose.scores(record),
-            findings=prose.findings(record),
+            findings=record.verdict.findings,
             **more,
         )
     )

@@ -1,10 +1,9 @@
-"""What the report says in words: the scores' origins, the findings, and the methods."""
+"""What the report says in words: the scores' origins, the winner, and the methods."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.analysis.finding import Finding
 from foldwise.analysis.wording import mean_and_std, number, settings, span
 from foldwise.reporting.record import Record
 from foldwise.reporting.standing import DROPPED, FAILED, short_names, statuses
@@ -59,9 +58,9 @@ def _test_score(record: Record) -> Score:
         return Score("Test score", "sealed", f"{rows} unopened", origin)
     first, last = study.openings[0], study.openings[-1]
     origin = (
-        f"The winner was fitted again on all {study.design.train_rows:,} training rows, and scored "
-        f"on {rows} that were set aside before any fit."
-    )
+        f"The winner was fitted again on the training rows, and scored on {rows} that were set "
+        f"aside before any fit. {last.remark}"
+    ).rstrip()
     detail = f"95% interval {span(last.interval)}"
     if len(study.openings) > 1:
         detail += "; reopened"
@@ -73,13 +72,6 @@ def _test_score(record: Record) -> Score:
         detail += "; of an earlier winner"
         origin += " The score is that of an earlier winner: the present one has not been tested."
     return Score("Test score", number(last.score), detail, origin)
-
-
-def findings(record: Record) -> list[Finding]:
-    """Return the findings about the search and the data, once each, warnings first."""
-    found = [*record.verdict.findings, *(record.study.design.findings if record.study else [])]
-    distinct = {(finding.code, finding.message): finding for finding in found}
-    return sorted(distinct.values(), key=lambda finding: finding.severity != "warning")
 
 
 def winner(record: Record) -> str:
@@ -107,7 +99,8 @@ def methods(record: Record) -> str:
     if verdict.baseline is not None:
         sentences.append(f"The best constant prediction scored {number(verdict.baseline)}.")
     if study and study.nested:
-        sentences.append(f"Nested cross-validation gave {_with_interval(*study.nested)}.")
+        which = " of the winner's search" * (len(study.searches) > 1)
+        sentences.append(f"Nested cross-validation{which} gave {_with_interval(*study.nested)}.")
     return " ".join(filter(None, [*sentences, *_test_sentences(record)]))
 
 

@@ -24,12 +24,15 @@ class Opening:
     candidate : int
         The position in the evidence of the model that was scored.
     diagnostics : Diagnostics or None
+    remark : str
+        How the score compares with the estimate, unless a finding says that.
     """
 
     score: float
     interval: tuple[float, float]
     candidate: int
     diagnostics: Diagnostics | None = None
+    remark: str = ""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,7 +50,7 @@ class StudyRecord:
     preparation : list of str
         What the winner does to the columns inside each fold, a line for each step.
     nested : (float, pair of float) or None
-        The estimate and interval of nested cross-validation, if it was run.
+        The estimate and interval from nesting the search that found the winner.
     openings : list of Opening
         The first one first; empty while the test set is sealed.
     """
@@ -71,7 +74,7 @@ class Record:
     evidence : Evidence
         Every candidate tried, with the folds.
     verdict : Verdict
-        Its findings are the ones shown, together with those of a study's design.
+        With every finding to show, those about a study's data included.
     model : str
         The winner as code, such as its ``repr``.
     recipe : dict of str to str

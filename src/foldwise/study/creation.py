@@ -82,7 +82,9 @@ def _provenance(source: Any, options: Options) -> Fields:
         value = getattr(options, each.name)
         if each.name == "header":
             words += [] if value is None else ["--header" if value else "--no-header"]
-        elif value not in (each.default, []):
-            listed = isinstance(value, list | tuple)
-            words += [f"--{each.name}", ",".join(map(str, value)) if listed else str(value)]
+        elif each.name in ("drop", "keep"):
+            names = value if isinstance(value, str) else ",".join(map(str, value))
+            words += [f"--{each.name}", names] * bool(names)
+        elif value != each.default:
+            words += [f"--{each.name}", str(value)]
     return {"data": data, "command": shlex.join(words)}

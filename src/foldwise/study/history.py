@@ -2,7 +2,8 @@
 
 import io
 import json
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from foldwise.analysis.finding import Finding
 from foldwise.analysis.verdict import Verdict, judge
 from foldwise.analysis.wording import number
 from foldwise.engine.problem import Fold
+from foldwise.study import advice
 from foldwise.study.folder import Fields, Ledger
 
 
@@ -48,12 +50,13 @@ class History:
 
     @cached_property
     def _judged(self) -> Verdict:
-        verdict = judge(self.evidence)
-        if not self.searches[self.winning_key].get("catalogue"):
-            return verdict
-        # Whoever wrote no grid cannot take a parameter out of it.
-        useful = [each for each in verdict.findings if each.code != "inert-parameter"]
-        return replace(verdict, findings=list(map(_for_catalogue, useful)))
+        verdict, family = judge(self.evidence), self.evidence.families[self.evidence.winner]
+        entry = self.searches[self.winning_key]
+        if entry.get("catalogue"):
+            return replace(verdict, findings=advice.for_catalogue(verdict.findings, family))
+        if entry["flags"]:
+            return replace(verdict, findings=advice.for_config(verdict.findings))
+        return verdict
 
     @property
     def evidence(self) -> Evidence:
@@ -88,28 +91,19 @@ class History:
         )
         return [Finding("test-reopened", "warning", message)]
 
-    def verdict(self) -> Verdict:
+    def verdict(self, about_data: Sequence[Finding] = ()) -> Verdict:
         """Return the verdict, with what the test set has shown."""
         tested = [Finding(**each) for each in (self.current_opening or {}).get("findings", ())]
-        findings = [*self.reopening(), *tested, *self._judged.findings]
+        findings = [*about_data, *self.reopening(), *tested, *self._judged.findings]
         return replace(
             self._judged, findings=sorted(findings, key=lambda f: f.severity != "warning")
         )
 
 
-def _for_catalogue(finding: Finding) -> Finding:
-    """Reword advice on a grid for someone who did not write one."""
-    if finding.code == "plateau":
-        return replace(finding, message=finding.message.partition("; refit=")[0].rstrip(".") + ".")
-    if finding.code in ("grid-edge", "flat-grid"):
-        message = f"{finding.message} --budget tunes further, and --config takes a grid."
-        return replace(finding, severity="note", message=message)
-    return finding
-
-
 def _without_repeats(evidence: Evidence) -> tuple[Evidence, Any]:
     """Drop the candidates that another search also scored. Also return each one's new position."""
-    twin, done, scores = np.arange(len(evidence.params)), evidence.done, evidence.scores
+    twin, scores = np.arange(len(evidence.params)), evidence.scores
+    done = evidence.done & ~evidence.failed  # a fit that once timed out may have finished since
     seen: dict[str, list[int]] = {}
     for i in np.argsort(-done.sum(axis=1), kind="stable").tolist():
         alike = seen.setdefault(json.dumps([evidence.families[i], evidence.params[i]]), [])
@@ -120,11 +114,5 @@ def _without_repeats(evidence: Evidence) -> tuple[Evidence, Any]:
     kept, places = np.unique(twin, return_inverse=True)
     if len(kept) == len(twin):
         return evidence, places
-    items = {each.name: getattr(evidence, each.name) for each in fields(evidence)}
-    del items["defaults"]  # the one array that is not by candidate
-    changes: Fields = {k: v[kept] for k, v in items.items() if isinstance(v, np.ndarray)}
-    for name in ("params", "causes", "families"):
-        changes[name] = [getattr(evidence, name)[i] for i in kept]
-    if held_out := evidence.held_out:
-        changes["held_out"] = replace(held_out, predictions=held_out.predictions[kept])
-    return replace(evidence, winner=int(places[evidence.winner]), **changes), places
+    fewer = replace(evidence, winner=0).reordered(kept)
+    return replace(fewer, winner=int(places[evidence.winner])), places

@@ -17,7 +17,9 @@ from foldwise.engine.problem import Array
 from foldwise.reporting.diagnostics import Diagnostics, diagnose
 from foldwise.study.fitting import predicting
 from foldwise.study.folder import Fields
+from foldwise.study.history import History
 from foldwise.study.rows import Rows
+from foldwise.table import Design
 
 _MAX_BLOCKS = 2000
 _MAX_LABELS = 12
@@ -41,6 +43,8 @@ class TestResult(Readable):
     diagnostics : Diagnostics
         The confusion matrix and curves, or the residuals.
     findings : list of Finding
+    remark : str
+        How the score compares with the estimate, unless a finding says that.
     """
 
     __test__ = False  # not one of pytest's
@@ -53,6 +57,7 @@ class TestResult(Readable):
     rows: int
     diagnostics: Diagnostics
     findings: list[Finding]
+    remark: str = ""
 
     def to_dict(self) -> Fields:
         """Return the result as JSON-ready data, without the curves."""
@@ -75,6 +80,7 @@ class TestResult(Readable):
             f"{span(self.interval)}) on {self.rows:,} sealed rows."
         )
         line += f" This is opening {self.opened}." * (self.opened > 1)
+        line += f" {self.remark}" * bool(self.remark)
         shown = self.diagnostics
         if errors := shown.residuals:
             return [
@@ -92,6 +98,22 @@ class TestResult(Readable):
     def blocks(self) -> list[str | Table]:
         """Return the outcome and the findings."""
         return [*self.outcome(), *map(str, self.findings)]
+
+
+def recorded_result(design: Design, history: History) -> TestResult:
+    """Return the latest opening of the test set."""
+    last = history.openings[-1]
+    return TestResult(
+        last["score"],
+        tuple(last["interval"]),
+        opened=len(history.openings),
+        first_score=history.openings[0]["score"],
+        metric=design.metric,
+        rows=design.test_rows,
+        diagnostics=Diagnostics.from_dict(last["diagnostics"]),
+        findings=[*history.reopening(), *(Finding(**each) for each in last["findings"])],
+        remark=last.get("remark", ""),
+    )
 
 
 class _Answers(BaseEstimator):  # type: ignore[misc]
@@ -145,12 +167,13 @@ def open_test(model: Any, sealed: Rows, verdict: Verdict) -> Fields:
         positive=design.positive,
         weights=weights,
     )
-    gap = test_gap(result, interval, verdict, design.scheme)
+    gap = find_gap(result, interval, verdict, design.scheme)
     return {
         "score": result,
         "interval": interval,
         "diagnostics": diagnostics.to_dict(),
         "findings": [gap.to_dict()] if gap else [],
+        "remark": "" if gap else _remark(result, interval, verdict.estimate),
     }
 
 
@@ -175,7 +198,7 @@ def _interval(result: float, score: Any, sealed: Rows) -> tuple[float, float]:
     return Scale.of(design.metric, [result]).interval(result, float(error), count - 1, trials)
 
 
-def test_gap(
+def find_gap(
     score: float, interval: tuple[float, float], verdict: Verdict, scheme: str
 ) -> Finding | None:
     """Report a test score that the two scores' uncertainties cannot reconcile with the estimate."""
@@ -184,17 +207,31 @@ def test_gap(
     reach = np.hypot(interval[1 - above] - score, verdict.interval[above] - verdict.estimate)
     if scheme == "time":  # the sealed rows are one period, and periods differ as the folds do
         reach = np.hypot(reach, 2 * verdict.std)
-    if not abs(gap) > max(1.3 * reach, 0.005 * abs(verdict.estimate)):  # 99%, and enough to matter
+    if not abs(gap) > max(reach, 0.005 * abs(verdict.estimate)):  # 95%, and enough to matter
         return None
+    is_certain = abs(gap) > 1.3 * reach  # 99%
     checks = {
         "time": "whether the latest period differs from the earlier ones",
         "group": "whether the sealed groups differ from the others",
     }.get(scheme, "whether rows belong to groups (--group) or have an order in time (--time)")
     return Finding(
         "test-gap",
-        "warning",
-        f"The test score, {number(score)}, is far {'above' if above else 'below'} the estimate, "
-        f"{number(verdict.estimate)}. Check {checks}; whether a column is recorded after the "
+        "warning" if is_certain else "note",
+        f"The test score, {number(score)}, is further {'above' if above else 'below'} the "
+        f"estimate, {number(verdict.estimate)}, than chance puts it once in "
+        f"{100 if is_certain else 20}. Check {checks}; whether a column is recorded after the "
         "outcome (--drop); and whether a few extreme rows decide the score. Do not tune on the "
         "test score: report both.",
+    )
+
+
+def _remark(score: float, interval: tuple[float, float], estimate: float) -> str:
+    """Compare a score with the estimate, where there is no gap to report."""
+    if not isfinite(score):
+        return "The metric is undefined on these rows, as when they lack one of the classes."
+    if not isfinite(interval[0]):
+        return "The test set is too small to compare that with the estimate."
+    return (
+        f"That is {number(abs(score - estimate))} {'below' if score < estimate else 'above'} the "
+        "estimate, which is no surprise on a test set like this one."
     )

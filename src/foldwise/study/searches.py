@@ -53,6 +53,10 @@ class Request(ABC):
         """What the search predicts."""
         return self.rows.y
 
+    def cut(self, fit_timeout: float | None) -> str:
+        """Return its key for when a timeout stopped fits, so that another run can finish it."""
+        return f"{self.key} cut at {fit_timeout and float(fit_timeout)}"
+
     def remarks(self, search: Any, winner: Any) -> Fields:
         """Return more to record about a search and its unfitted winner."""
         return {}

@@ -4,7 +4,6 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any, Self
@@ -14,19 +13,17 @@ from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from foldwise.analysis.archive import save_evidence
-from foldwise.analysis.finding import Finding
 from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, Table
 from foldwise.engine.problem import Params, Progress, as_folds
 from foldwise.errors import InputError
-from foldwise.reporting.diagnostics import Diagnostics
 from foldwise.reporting.record import Record
 from foldwise.study import summary, winner
 from foldwise.study.creation import create_study
 from foldwise.study.folder import SEALED, STORE, TRAIN, Fields, Folder
 from foldwise.study.history import History
-from foldwise.study.opening import TestResult, open_test
-from foldwise.study.predictions import predict_rows
+from foldwise.study.opening import TestResult, open_test, recorded_result
+from foldwise.study.predictions import predict_rows, with_keys
 from foldwise.study.record import study_record
 from foldwise.study.requests import check_search, read_requests
 from foldwise.study.rows import Rows, read_rows
@@ -128,7 +125,8 @@ class Study(Readable):
         )
         options |= {"client": client, "progress": progress, "store": self.path / STORE}
         requests = read_requests(self._train, estimator, grid, models, config, time_budget)
-        waiting = [request for request in requests if request.key not in self._history().searches]
+        made = self._history().searches.keys()
+        waiting = [each for each in requests if made.isdisjoint([each.key, each.cut(fit_timeout)])]
         with threadpool_limits(None if n_jobs in (None, -1) else effective_n_jobs(n_jobs)):
             for done, request in enumerate(waiting):
                 left = time_budget and max(start + time_budget - perf_counter(), 0.01)
@@ -147,15 +145,19 @@ class Study(Readable):
     def _run(self, request: Request, options: Params) -> None:
         evidence, entry = request.run(options)
         save_evidence(evidence, arrays := io.BytesIO())
-        entry |= {"versions": winner.versions(entry), "flags": request.flags}
+        key, flags, limit = request.key, request.flags, options["fit_timeout"]
+        if any("fit_timeout" in cause for cause in evidence.causes):
+            key, flags = (
+                request.cut(limit),
+                flags and flags + f" --fit-timeout {limit}" * bool(limit),
+            )
+        entry |= {"versions": winner.versions(entry), "flags": flags}
         with self._folder.ledger(write=True) as ledger:
-            ledger.add("search", request.key, entry, arrays.getvalue())
+            ledger.add("search", key, entry, arrays.getvalue())
 
     def verdict(self) -> Verdict:
         """Return the verdict on every candidate so far, with the findings about the data."""
-        verdict = self._searched().verdict()
-        findings = [*self.design.findings, *verdict.findings]
-        return replace(verdict, findings=sorted(findings, key=lambda f: f.severity != "warning"))
+        return self._searched().verdict(self.design.findings)
 
     def leaderboard(self) -> Any:
         """Return a data frame of each family's best candidate, the winner first."""
@@ -187,20 +189,7 @@ class Study(Readable):
             with self._folder.ledger(write=True) as ledger:
                 if len(ledger.all("search")) == entry["searches"]:
                     ledger.add("test", str(entry["searches"]), entry)
-        return self._test_result(history)
-
-    def _test_result(self, history: History) -> TestResult:
-        last = history.openings[-1]
-        return TestResult(
-            last["score"],
-            tuple(last["interval"]),
-            opened=len(history.openings),
-            first_score=history.openings[0]["score"],
-            metric=self.design.metric,
-            rows=self.design.test_rows,
-            diagnostics=Diagnostics.from_dict(last["diagnostics"]),
-            findings=[*history.reopening(), *(Finding(**each) for each in last["findings"])],
-        )
+        return recorded_result(self.design, history)
 
     def predict(self, data: Any, **reading: Any) -> Any:
         """Predict new rows. What is odd about them is warned of.
@@ -215,22 +204,24 @@ class Study(Readable):
         -------
         pandas.DataFrame
             A row for each input row: ``prediction``, and ``probability_<label>`` for each class.
-            ``attrs["findings"]`` has the warnings as data.
+            A frame keeps its index, and a file's identifiers come first.
+            ``attrs["findings"]`` has the warnings as data, and any ``test-reopened``.
         """
         history = self._searched()
         new = self.design.schema.read(data, **reading)
         frame = predict_rows(self._winner(history), self.design, new.X)
         if isinstance(data, pd.DataFrame | pd.Series):
             frame.index = data.index
-        findings = new.findings + history.reopening()
-        frame.attrs["findings"] = [finding.to_dict() for finding in findings]
-        for finding in findings:
+        elif isinstance(data, str | os.PathLike):
+            frame = with_keys(frame, self.design, new.table)
+        frame.attrs["findings"] = [each.to_dict() for each in new.findings + history.reopening()]
+        for finding in new.findings:
             warnings.warn(str(finding), stacklevel=2)
         return frame
 
     def to_dict(self) -> Fields:
         """Return the object that ``foldwise show --json`` prints."""
-        return summary.as_data(self.design, *self._state())
+        return summary.as_data(self.design, self._history())
 
     def blocks(self) -> list[str | Table]:
         """Return the decisions about the data, then the results."""
@@ -238,11 +229,7 @@ class Study(Readable):
 
     def results(self) -> list[str | Table]:
         """Return the verdict, the leaderboard and the test result, as paragraphs and tables."""
-        return summary.as_blocks(self.design, *self._state())
-
-    def _state(self) -> tuple[History, TestResult | None]:
-        history = self._history()
-        return history, self._test_result(history) if history.openings else None
+        return summary.as_blocks(self.design, self._history())
 
     def record(self) -> Record:
         """Return all that a report shows, as plain data. Nothing is unpickled."""

@@ -1,14 +1,12 @@
 """A study's state as text and as JSON."""
 
-from typing import Any
-
 import numpy as np
 
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.wording import Table, json_ready, mean_and_std, number, settings, span
 from foldwise.study.folder import Fields
 from foldwise.study.history import History
-from foldwise.study.opening import TestResult
+from foldwise.study.opening import recorded_result
 from foldwise.table import Design
 
 
@@ -32,7 +30,7 @@ def leaderboard(evidence: Evidence) -> list[Fields]:
     ]
 
 
-def as_data(design: Design, history: History, test: TestResult | None) -> Fields:
+def as_data(design: Design, history: History) -> Fields:
     """Return the object that ``--json`` prints."""
     summary = design.summary()
     if not history.searches:
@@ -43,8 +41,11 @@ def as_data(design: Design, history: History, test: TestResult | None) -> Fields
     summary["candidates"] = verdict.n_candidates
     for name in ("best_score", "std", "estimate", "interval", "method", "baseline"):
         summary[name] = getattr(verdict, name)
-    summary |= {"leaderboard": board, "fits": _fits(history), "nested": nested_of(history)}
-    return json_ready(summary | {"test": test and test.to_dict()})  # type: ignore[no-any-return]
+    latest = next(reversed(history.nested.values()), None)
+    summary |= {"leaderboard": board, "fits": _fits(history)}
+    summary["nested"] = history.nested.get(history.winning_key, latest)
+    summary["test"] = recorded_result(design, history).to_dict() if history.openings else None
+    return json_ready(summary)  # type: ignore[no-any-return]
 
 
 def design_blocks(design: Design) -> list[str | Table]:
@@ -52,7 +53,7 @@ def design_blocks(design: Design) -> list[str | Table]:
     return ["\n".join(design.decisions()), *map(str, design.findings)]
 
 
-def as_blocks(design: Design, history: History, test: TestResult | None) -> list[str | Table]:
+def as_blocks(design: Design, history: History) -> list[str | Table]:
     """Return the verdict, the leaderboard, the test result and the findings about the search."""
     if not history.searches:
         return ["No search has finished yet."]
@@ -70,21 +71,16 @@ def as_blocks(design: Design, history: History, test: TestResult | None) -> list
         f"{fits['fitted']:,} were run{restored}",
     ]
     lines += [f"Searched: {entry['description']}" for entry in history.searches.values()]
-    if nested := nested_of(history):
+    for nested in history.nested.values():
         lines.append(
             f"Nested cross-validation of {nested['search']}: {number(nested['estimate'])} "
             f"(95% interval {span(nested['interval'])})"
         )
     tested: list[str | Table] = [f"The test set of {design.test_rows:,} rows is sealed."]
-    if test:
-        tested = test.outcome()
+    if history.openings:
+        tested = recorded_result(design, history).outcome()
         tested += ["That score is from before the latest search."] * (not history.current_opening)
     return [verdict.summary(), table, "\n".join(lines), *tested, *map(str, verdict.findings)]
-
-
-def nested_of(history: History) -> Any:
-    """Return the latest nested cross-validation, if there was one."""
-    return next(reversed(history.nested.values()), None)
 
 
 def _fits(history: History) -> dict[str, int]:

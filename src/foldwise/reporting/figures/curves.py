@@ -128,14 +128,16 @@ def learning_curve(
 
 
 def slice_through_winner(record: Record, name: str | None = None) -> tuple[str, list[int]]:
-    """Return a parameter, and the finishers with training scores that vary only that one."""
+    """Return a parameter, and the winner's kin with training scores that vary only that one."""
     evidence, own = record.evidence, record.verdict.params
     ranked = [each.name for each in record.verdict.importance if is_number(own.get(each.name))]
     for each in ranked if name is None else [find_parameter(name, evidence.params)]:
         members = [
             i
             for i in evidence.finishers[~np.isnan(evidence.train_scores[evidence.finishers, 0])]
-            if each in evidence.params[i] and evidence.params[i] | {each: own.get(each)} == own
+            if evidence.families[i] == evidence.families[evidence.winner]
+            and each in evidence.params[i]
+            and evidence.params[i] | {each: own.get(each)} == own
         ]
         if len({repr(evidence.params[i][each]) for i in members}) > (2 if name is None else 1):
             return each, members
