@@ -52,6 +52,28 @@ def test_one_bad_candidate_fails_alone(fault, options, cause):
     assert np.isnan(scores(search)).tolist() == [False, True, False]
 
 
+class NeedsRow(Faulty):
+    """Misbehaves only in the fold that holds out row 40."""
+
+    def fit(self, X, y):
+        misbehave(None if 40 in X[:, 0] else self.fault)
+        self.mean_ = np.mean(y)
+        return self
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("fault", "options"), [("exit", {"n_jobs": 2}), ("hang", {"fit_timeout": 0.5})]
+)
+def test_one_bad_fold_among_many_quick_ones_fails_alone(fault, options):
+    rows, arguments = np.arange(90.0)[:, None], {"cv": 90, "scoring": "neg_mean_squared_error"}
+    expected = fw.cross_val_score(NeedsRow(), rows, y, **arguments)
+    expected[40] = np.nan
+    np.testing.assert_array_equal(
+        fw.cross_val_score(NeedsRow(fault), rows, y, **arguments, **options), expected
+    )
+
+
 class Fragile(Faulty):
     pass
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from foldwise._identity import is_library_code
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.executors import executor_for
 from foldwise.engine.executors._base import Executor
@@ -128,10 +127,7 @@ class Engine:
             tasks.append(Task(plan.only(wanted), index, fold, kept, watchers=watchers))
         if tasks:
             self._executor = self._executor or executor_for(self.site, self.options)
-            steps = {step for chain in plan.chains.values() for step in chain.steps}
-            trusted = not watch and all(step.trusted for step in steps)
-            scorers = list(self.site.scoring.scorers.values())
-            yield from self._executor.run(tasks, trusted and is_library_code(scorers))
+            yield from self._executor.run(tasks)
 
     def _accept(self, table: Evaluations, batch: Batch) -> None:
         table.record(batch.outcomes)

@@ -1,6 +1,7 @@
 """What comes back from a worker."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from foldwise.engine.notices import Notice
@@ -46,3 +47,13 @@ class Batch(NamedTuple):
     def of(cls, outcomes: list[Outcome]) -> "Batch":
         """Return a batch with nothing counted yet."""
         return cls(outcomes, Counter(), Counter(), Counter())
+
+    @classmethod
+    def joined(cls, batches: Iterable["Batch"]) -> "Batch":
+        """Return several batches as one."""
+        whole = cls.of([])
+        for batch in batches:
+            whole.outcomes.extend(batch.outcomes)
+            for total, counts in zip(whole[1:], batch[1:], strict=True):
+                total.update(counts)  # type: ignore[attr-defined]
+        return whole

@@ -80,10 +80,12 @@ class Task:
     retry: bool = False
     # For each candidate, a context manager to put around its fit.
     watchers: Mapping[int, Callable[[Any], Any]] = field(default_factory=dict)
+    # Quick tasks that travel with this one, and whose outcomes return in one batch.
+    followers: tuple["Task", ...] = ()
 
     def only(self, candidates: list[int], **changes: Any) -> "Task":
         """Return the task of some of the candidates."""
-        return replace(self, plan=self.plan.only(candidates), piece=True, **changes)
+        return replace(self, plan=self.plan.only(candidates), piece=True, followers=(), **changes)
 
     def divide(self, parts: int) -> list["Task"]:
         """Cut the task into at most so many, between final fits."""

@@ -63,6 +63,8 @@ class Walk:
         for pairwise, nodes in self.task.plan.roots.items():
             yield from self._descend(nodes, [self._root(pairwise, nodes)])
         self.site.branches.trim()
+        if followers := self.task.followers:
+            yield Batch.joined(batch for task in followers for batch in Walk(self.site, task))
 
     def _root(self, pairwise: bool, nodes: Mapping[int, Node]) -> Branch:
         start = perf_counter()

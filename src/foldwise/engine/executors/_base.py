@@ -4,14 +4,18 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 from queue import Empty, SimpleQueue
+from time import perf_counter
 from typing import Protocol
 
 from foldwise.engine.outcome import Batch, Outcome
 from foldwise.engine.plan import Task
 
 TICK = 0.05
+# Quicker tasks than this are sent several at a time, or sending would cost more than the work.
+_TRIP_SECONDS = 0.02
 
 
 @dataclass
@@ -42,11 +46,10 @@ class Executor(ABC):
     """Runs the tasks of one problem."""
 
     @abstractmethod
-    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+    def run(self, tasks: list[Task]) -> Iterator[Batch]:
         """Yield outcomes as they finish, and empty batches while waiting.
 
-        `trusted` says that the tasks run only library code, which is not expected to
-        crash. Closing the iterator abandons what is still running.
+        Closing the iterator abandons what is still running.
         """
 
     @abstractmethod
@@ -54,16 +57,22 @@ class Executor(ABC):
         """Let go of the workers."""
 
 
-def recover(task: Task, done: set[int], lost: Lost) -> tuple[Batch, list[Task]]:
+def recover(task: Task, outcomes: Iterable[Outcome], lost: Lost) -> tuple[Batch, list[Task]]:
     """Return the failures that a lost worker proves, and the tasks to run again.
 
     A death may have had another cause, so it takes a second one to blame a fit.
     """
-    left = [candidate for candidate in task.plan.chains if candidate not in done]
+    done = {(outcome.candidate, outcome.fold) for outcome in outcomes}
+    left, *behind = (
+        [candidate for candidate in each.plan.chains if (candidate, each.index) not in done]
+        for each in (task, *task.followers)
+    )
+    # Followers do not announce their fits, so they run again alone, to find whose the fault was.
+    again = [each.only(rest) for each, rest in zip(task.followers, behind, strict=True) if rest]
     suspected = set(lost.suspects or left)
     suspects = [candidate for candidate in left if candidate in suspected]
     others = [candidate for candidate in left if candidate not in suspected]
-    again = [task.only(others, retry=False)] if others else []
+    again += [task.only(others, retry=False)] if others else []
     if (lost.certain and lost.timed_out) or (task.retry and (lost.certain or len(left) == 1)):
         failures = [
             Outcome(candidate, task.index, None, error=lost.cause, timed_out=lost.timed_out)
@@ -111,14 +120,19 @@ class Crew:
                 self._change.notify_all()
 
     def _drive(self, worker: Worker) -> None:
+        room = 0
         try:
             while not self.dismissed:
-                if worker.ready() and (task := self._take(worker)):
+                if worker.ready() and (task := self._take(worker, room)):
+                    start = perf_counter()
                     self._hand_in(self._run(worker, task))
+                    each = (perf_counter() - start) / (1 + len(task.followers))
+                    room = min(2 * room + 2, int(_TRIP_SECONDS / each) - 1) if each else room
         except BaseException as error:
             self._events.put(error)
 
-    def _take(self, worker: Worker) -> Task | None:
+    def _take(self, worker: Worker, room: int) -> Task | None:
+        """Wait for a task, and give it at most `room` followers."""
         with self._change:
             self._working.add(worker)
             self._change.wait_for(lambda: self.waiting or self.dismissed)
@@ -132,18 +146,24 @@ class Crew:
                 self.waiting.extend(rest)
                 self._change.notify_all()
             self._running += 1
-            return task
+            alike = takewhile(
+                lambda other: other.plan is task.plan and not other.piece, self.waiting
+            )
+            followers = tuple(islice(alike, max(0, min(room, tasks // (2 * workers)))))
+            for _ in followers:
+                self.waiting.popleft()
+            return replace(task, followers=followers)
 
     def _run(self, worker: Worker, task: Task) -> list[Task]:
-        done: set[int] = set()
+        outcomes: list[Outcome] = []
         try:
             for batch in worker.run(task):
                 if self.dismissed:
                     break
-                done.update(outcome.candidate for outcome in batch.outcomes)
+                outcomes += batch.outcomes
                 self._events.put(batch)
         except Lost as lost:
-            failures, again = recover(task, done, lost)
+            failures, again = recover(task, outcomes, lost)
             self._events.put(failures)
             return again
         return []

@@ -1,6 +1,6 @@
 """Run tasks on the joblib backend that the user made active."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -24,8 +24,7 @@ def _run_task(remote: Remote, task: Task, timeout: float | None) -> list[Batch]:
             batches, lost = own.run_whole(task, timeout is not None, timeout)
             finished += batches
             if lost:
-                done = {outcome.candidate for batch in batches for outcome in batch.outcomes}
-                failures, again = recover(task, done, lost)
+                failures, again = recover(task, Batch.joined(batches).outcomes, lost)
                 finished.append(failures)
                 waiting += again
     finally:
@@ -40,11 +39,11 @@ class BackendExecutor(Executor):
         self.remote = Remote(site.scoring.problem, portable_filters())
         self.n_jobs, self.timeout = n_jobs, timeout
 
-    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+    def run(self, tasks: list[Task]) -> Iterator[Batch]:
         """Yield outcomes as tasks finish."""
         streams: Any = get_active_backend()[0].supports_return_generator
         parallel = Parallel(self.n_jobs, return_as="generator_unordered" if streams else "list")
-        pieces = divide_into(list(tasks), _TASKS_PER_JOB * self.n_jobs)
+        pieces = divide_into(tasks, _TASKS_PER_JOB * self.n_jobs)
         for batches in parallel(
             delayed(_run_task)(self.remote, task, self.timeout) for task in pieces
         ):

@@ -5,8 +5,7 @@ and it outlives any of them.
 """
 
 import pickle
-from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from time import monotonic
 from typing import Any
@@ -21,6 +20,7 @@ from foldwise.engine.executors.remote import Remote
 from foldwise.engine.outcome import Batch
 from foldwise.engine.plan import Task, divide_into
 from foldwise.engine.walk import Site
+from foldwise.errors import InputError
 
 # Results return a task at a time, so more tasks lose less to a crash, but share less.
 _TASKS_PER_THREAD = 16
@@ -45,22 +45,39 @@ class ClusterExecutor(Executor):
     """Keeps a bounded number of tasks in flight on a ``distributed.Client``."""
 
     def __init__(self, site: Site, client: Any, timeout: float | None) -> None:
+        if client.asynchronous or client.status == "closed":
+            raise InputError(
+                "The client is closed or asynchronous. Pass an open distributed.Client, made "
+                "without asynchronous=True."
+            )
         self.client, self.timeout, self.name = client, timeout, f"foldwise-{uuid4().hex}"
         self.futures: set[Any] = set()
         # Candidates that may have killed workers. From then on they run in a child process.
         self.suspects: set[int] = set()
-        remote = Remote(site.scoring.problem, portable_filters())
+        try:
+            self._send(Remote(site.scoring.problem, portable_filters()))
+        except BaseException:
+            # The scheduler keeps even a plugin that failed, and then no new worker can start.
+            self.close(interrupted=True)
+            raise
+
+    def _send(self, remote: Remote) -> None:
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
-                client.register_plugin(_Holder(remote), name=self.name)
-                break
+                self.client.register_plugin(_Holder(remote), name=self.name)
+                return
             except OSError:  # a worker died while it was being sent the problem
                 if not attempts_left:
                     raise
+            except Exception as error:
+                raise InputError(
+                    f"The estimator, scorer or data cannot be sent to the Dask workers: {error}. "
+                    "Make it picklable, and install its modules on every worker."
+                ) from error
 
-    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+    def run(self, tasks: list[Task]) -> Iterator[Batch]:
         """Yield outcomes as tasks finish."""
-        crew, counted = Crew(divide_into(list(tasks), _TASKS_PER_THREAD * self._threads())), 0.0
+        crew, counted = Crew(divide_into(tasks, _TASKS_PER_THREAD * self._threads())), 0.0
         with closing(crew.batches()) as batches:  # type: ignore[type-var]
             while True:
                 if monotonic() - counted > _CENSUS_SECONDS:
@@ -76,7 +93,7 @@ class ClusterExecutor(Executor):
 
     def close(self, interrupted: bool) -> None:
         """Cancel what is in flight and take the problem off the workers."""
-        with suppress(OSError, RuntimeError, CancelledError):  # the cluster may be gone
+        with suppress(Exception):  # the cluster may be gone, or never have had the problem
             self.client.cancel(list(self.futures))
             self.client.unregister_worker_plugin(self.name)
 

@@ -1,11 +1,12 @@
 """Use this machine's cores: start here at once, and bring in processes when they pay."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from time import perf_counter
 
 from joblib import cpu_count
 
+from foldwise._identity import is_library_code
 from foldwise.engine.executors._base import Crew, Executor
 from foldwise.engine.executors.parcel import Parcel, portable_filters
 from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
@@ -36,15 +37,9 @@ class LocalExecutor(Executor):
         self._parcel: Parcel | None = None
         self._worked = 0.0
 
-    def run(self, tasks: Iterable[Task], trusted: bool) -> Iterator[Batch]:
+    def run(self, tasks: list[Task]) -> Iterator[Batch]:
         """Yield outcomes as they finish."""
-        tasks = list(tasks)
-        steps = {
-            step.fit_key: step for chain in tasks[0].plan.chains.values() for step in chain.steps
-        }
-        trusted = trusted and suits_a_thread(
-            [step.estimator for step in steps.values()], self.threads
-        )
+        trusted = self._trusts(tasks)
         here = self.timeout is None and (trusted or self.n_jobs == 1)
         if here and self.n_jobs == 1 and not (trusted and may_leave_main_thread()):
             for task in tasks:
@@ -63,6 +58,18 @@ class LocalExecutor(Executor):
                 yield batch
                 self._worked = perf_counter() - start
                 self._recruit(crew, here)
+
+    def _trusts(self, tasks: list[Task]) -> bool:
+        """Tell whether tasks suit a thread here: library code is not expected to crash."""
+        plans = {id(task.plan): task.plan for task in tasks}.values()
+        steps = {step for plan in plans for chain in plan.chains.values() for step in chain.steps}
+        kinds = {step.fit_key: step.estimator for step in steps}
+        return (
+            not tasks[0].watchers
+            and all(step.trusted for step in steps)
+            and is_library_code(list(self.site.scoring.scorers.values()))
+            and suits_a_thread(list(kinds.values()), self.threads)
+        )
 
     def _recruit(self, crew: Crew, here: bool) -> None:
         while crew.size < self.n_jobs and crew.waiting:
