@@ -262,3 +262,85 @@ def test_bad_sources_are_refused_in_words(save, monkeypatch):
 def test_a_blank_row_between_title_and_header_is_not_worth_a_note(save):
     table = read_table(save("Title\n\na,b\n1,2\n\n3,4\n5,6\n"))
     assert [each.message for each in table.findings][1:] == ["Skipped row 5 as empty."]
+
+
+CODE_PAGES = {
+    "cp1250": "Łódź",
+    "cp1251": "Москва",
+    "cp1253": "Αθήνα",
+    "cp850": "Köln",
+    "gbk": "北京",
+    "mac-roman": "Köln",
+    "shift_jis": "東京",
+}
+
+
+@pytest.mark.parametrize("page", CODE_PAGES)
+def test_another_code_page_is_never_misread_in_silence(page, frame, save):
+    path = save(csv(frame.assign(city=[CODE_PAGES[page], "Rome"] * 30)).encode(page))
+    try:
+        assert "--encoding" in read_table(path).findings[0].message
+    except InputError as error:
+        assert "--encoding" in str(error)
+    schema = prepare(path, Options(target="y", encoding=page)).design.schema
+    assert schema.read(path).X["city"][0] == CODE_PAGES[page]
+    assert schema.read(save(path.read_text(page))).X["city"][0] == CODE_PAGES[page]
+
+
+def test_the_note_on_a_code_page_shows_the_words_as_read(save):
+    table = read_table(save(("a,b\n" + "1,x\n" * 60_000 + "2,Łódź\n").encode("cp1250")))
+    assert "'£ódŸ'" in table.findings[0].message
+
+
+@given(st.text("°€µ±é😀→да東 aB", min_size=1, max_size=4))
+def test_unicode_is_never_taken_for_a_code_page(text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        grid = read_delimited(f"NAME,n\n1.5{text}e,7\n".encode(encoding), None)
+        assert (grid.cells[0][1].as_py(), grid.findings) == (f"1.5{text}e", [])
+
+
+@pytest.mark.parametrize("comment", ["# note", "# a note, in two parts", "#"])
+def test_any_number_of_opening_comments(comment, frame, save):
+    assert_reads_as(frame, save(f"{comment}\n" * 300 + csv(frame)))
+
+
+def test_a_header_may_start_with_a_hash(save):
+    assert read_table(save("# by hand\n# of rooms,b\n1,2\n3,4\n")).names == ["# of rooms", "b"]
+
+
+def test_a_closing_average_is_a_footer_only_if_it_holds_the_means(save):
+    text = "rating,price\n" + "".join(f"good,{n}\n" for n in range(9))
+    assert len(read_table(save(text + "Total,36\nAverage,4\n"))) == 9
+    assert len(read_table(save(text + "average,8\n"))) == 10
+
+
+def test_merged_cells_hidden_sheets_and_durations(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Shown")):
+        sheet.append(["ward", "wait"])
+        for hours in (1, 2, 30):
+            sheet.append([f"w{hours}", pd.Timedelta(hours=hours)])
+    sheet.merge_cells("A2:A3")
+    book.active.sheet_state = "hidden"
+    book.active = sheet
+    book.save(path := tmp_path / "book.xlsx")
+    table = read_table(path)
+    assert table.layout.sheet == "Shown"
+    assert table.cells.to_pydict() == {
+        "ward": ["w1", "w1", "w30"],
+        "wait": ["3600", "7200", "108000"],
+    }
+    assert read_table(path, sheet="1").layout.sheet == "Sheet"
+
+
+def test_dates_in_any_kind_of_index_are_a_column(frame):
+    periods = frame.set_index("joined").to_period("D")
+    days = frame.assign(joined=frame["joined"].dt.date).set_index("joined")
+    for indexed in (periods, days, frame.set_index([frame.index, "joined"])):
+        assert read_table(indexed).cells["joined"].to_pylist() == list(frame["joined"])
+    assert read_table((periods[["age"]], periods["y"])).names == ["joined", "age", "target"]
+
+
+def test_categories_of_any_type():
+    bands = pd.DataFrame({"band": pd.cut([1, 9, 99], [0, 5, 10])})
+    assert read_table(bands).cells["band"].to_pylist() == ["(0, 5]", "(5, 10]", None]

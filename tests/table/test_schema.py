@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from foldwise.errors import InputError
 from foldwise.table import Options, Schema, prepare, read_table
-from foldwise.table.kinds import Spelling
+from foldwise.table.column import typed_frame
 from foldwise.table.numbers import read_numbers
-from foldwise.table.schema import learn_columns, typed_frame
+from foldwise.table.schema import learn_columns
+from foldwise.table.spelling import Spelling
 
 COUNTS = [str(n) for n in range(30)]
 
@@ -29,6 +30,11 @@ COUNTS = [str(n) for n in range(30)]
         ([f"message number {n} here" for n in COUNTS], "text"),
         (["Bank transfer by post", "Cash at the door"] * 9, "category"),
         (["2024-01", "2024-02"], "date"),
+        (["2024-01-05", "9999-12-31", "0000-00-00 00:00:00"] * 9, "date"),
+        (["20-45-67", "40-52-13"] * 9, "category"),
+        ([f"{n}k" for n in COUNTS], "number"),
+        ([f"{n}k" for n in COUNTS] + COUNTS[:9], "category"),
+        (["45000", "45321"], "number"),
     ],
 )
 def test_kinds(cells, kind):
@@ -39,6 +45,12 @@ def test_kinds(cells, kind):
 def test_numbers_in_any_locale(cents, marks):
     text = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
     assert read_numbers(pa.array([text]))[0] == cents / 100
+
+
+def test_currencies_and_times_of_day():
+    cells = ["EUR 1.5", "R$ 1,50", "US$1.5", "1:30", "26:00:05.5", "12:01 AM", "1:00 pm", "1:75"]
+    expected = [1.5, 1.5, 1.5, 5400, 93605.5, 60, 46800, np.nan]
+    np.testing.assert_array_equal(read_numbers(pa.chunked_array([cells])), expected)
 
 
 def test_signs_and_symbols():
@@ -160,3 +172,41 @@ def test_typed_rows_survive_parquet_and_feed_skrub(healthy, tmp_path):
     for change in ({"city": "Oslo"}, dict.fromkeys(frame)):
         new = dataset.design.schema.read(frame[:1].assign(**change))
         assert np.isfinite(model.predict(new.X)).all()
+
+
+def test_points_beside_whole_hundreds_could_separate_thousands(save):
+    assert (
+        learn_columns(read_table(save("x\tn\n1.200\t1\n6.290\t1\n")), Spelling())[1]["x"][0] == 1.2
+    )
+    with pytest.raises(InputError, match="--decimal"):
+        learn_columns(read_table(save("x\tn\n1.200\t1\n629\t1\n")), Spelling())
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "given", "read"),
+    [
+        (["01234", "90210"], [1234, 90210], ["01234", "90210"]),
+        (["False", "True"], [0, 1], ["False", "True"]),
+        (["no", "yes"], [False, True], ["no", "yes"]),
+        (["1.125", "other"], ["1.1250", "1.126"], ["1.125", "1.126"]),
+        (
+            ["L'Aquila", "Saint-Denis"],
+            ["L\u2019Aquila", "Saint\u2013Denis"],
+            ["L'Aquila", "Saint-Denis"],
+        ),
+    ],
+)
+def test_labels_survive_another_program(trained_on, given, read):
+    columns, _ = learn_columns(read_table({"x": trained_on * 9}), Spelling())
+    assert typed_frame(columns, read_table({"x": given}))["x"].tolist() == read
+
+
+def test_fractions_are_not_taken_for_the_percentages_of_training(healthy):
+    frame = healthy(100)
+    schema = prepare(
+        frame.assign(age=frame["age"].map("{}%".format)), Options(target="y")
+    ).design.schema
+    for given, read in (("0.5%", 0.5), (31, 31), (0, 0)):
+        assert schema.read(frame.assign(age=given)).X["age"][0] == read
+    with pytest.raises(InputError, match="could mean 12% or"):
+        schema.read(frame.assign(age=frame["age"] / 100))

@@ -1,9 +1,9 @@
 """Reading files, and deciding each column's kind and role."""
 
+from foldwise.table.column import Column
 from foldwise.table.dataset import Dataset, Part, prepare
 from foldwise.table.design import Design
 from foldwise.table.grid import Layout, Table
-from foldwise.table.kinds import Column
 from foldwise.table.options import Options
 from foldwise.table.read import read_table
 from foldwise.table.schema import NewRows, Schema

@@ -17,7 +17,12 @@ _MISSING = ["", "?", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "NaT", "<NA
 _MISSING += ["NULL", "null", "Null", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _MISSING_SET = pa.array(_MISSING)
 # These are real answers in a column of words, and gaps in a column of numbers or dates.
-_PLACEHOLDER = r"(?i)^([-.*\x{2013}\x{2014}]+|none|n\.?a\.?|nil|missing|unknown|#.*[!?])$"
+_PLACEHOLDER = (
+    r"(?i)^([-.*\x{2013}\x{2014}]+|none|n\.?a\.?|nil|missing|unknown|#.*[!?]"
+    r"|(0000-00-00|9999-12-31|(31.12|12.31).9999).*)$"
+)
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _MOST_LABELS = 50_000  # More than this are keys, which nobody types by hand.
 _PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
@@ -53,10 +58,24 @@ def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(found, dtype=bool)
 
 
+def rewritten(text: Cells, rewrites: list[tuple[str, str]]) -> Cells:
+    """Replace each pattern in turn."""
+    for pattern, replacement in rewrites:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
 def level_key(value: str) -> str:
-    """Reduce a label to what stays when its case, spacing or a closing full stop changes."""
+    """Reduce a label to what stays when its case, spacing, typography or full stop changes."""
     words = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
-    return re.sub(r"(?<=\w)\.$|(?<=\d)\.0$", "", words)
+    return re.sub(r"(?<=\w)\.$|(?<=\d)\.0$", "", words.translate(_TYPOGRAPHY))
+
+
+def _resaved(key: str) -> str:
+    """Reduce a label further, to what stays when another program saves it: 01234 becomes 1234."""
+    return (
+        repr(float(key)) if re.fullmatch(r"\d{1,15}(\.\d+)?", key := _TRUTH.get(key, key)) else key
+    )
 
 
 def find_levels(text: Cells) -> list[str]:
@@ -78,15 +97,19 @@ def read_levels(text: Cells, levels: list[str]) -> tuple[Rows, list[str]]:
     known = pa.array(levels, pa.string())
     codes = np.array(pc.index_in(text, known).fill_null(-1), np.intp)
     rest = np.flatnonzero((codes < 0) & np.asarray(text.is_valid()))
+    if len(rest) == 0:
+        return codes, levels
     encoded = text.take(rest).combine_chunks().dictionary_encode()
     new, levels = encoded.dictionary.to_pylist(), list(levels)
     if len(levels) + len(new) > _MOST_LABELS:
         codes[rest] = len(levels) + np.asarray(encoded.indices)
         return codes, levels + new
     loose = {level_key(level): code for code, level in enumerate(levels)}
+    looser = {_resaved(key): code for key, code in loose.items()}
     places = []
     for value in new:
-        places.append(loose.setdefault(level_key(value), len(levels)))
+        key = level_key(value)
+        places.append(loose.setdefault(key, looser.get(_resaved(key), len(levels))))
         if places[-1] == len(levels):
             levels.append(value)
     codes[rest] = np.array(places, np.intp)[np.asarray(encoded.indices)]

@@ -11,22 +11,18 @@ from foldwise.analysis.data_checks import imbalance, prescaled
 from foldwise.analysis.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.cells import Rows
+from foldwise.table.column import Column, typed_frame
 from foldwise.table.design import Design
 from foldwise.table.exclusions import find_exclusions
 from foldwise.table.folds import make_folds
 from foldwise.table.grid import Table
-from foldwise.table.kinds import Column, find_column_kind
+from foldwise.table.kinds import find_column_kind
 from foldwise.table.metric import choose_metric
 from foldwise.table.names import row_listing
+from foldwise.table.oddities import new_row_findings, unreadable_cells
 from foldwise.table.options import Options
 from foldwise.table.read import read_table
-from foldwise.table.schema import (
-    Schema,
-    learn_columns,
-    new_row_findings,
-    typed_frame,
-    unreadable_cells,
-)
+from foldwise.table.schema import Schema, learn_columns
 from foldwise.table.scheme import Scheme, choose_scheme
 from foldwise.table.split import Fold
 from foldwise.table.target import read_target
@@ -122,7 +118,7 @@ def prepare(source: Any, options: Options) -> Dataset:
     findings = [
         *whole.findings,
         *target.findings,
-        *unreadable_cells(features, train_table, X),
+        *(f for c in features for f in unreadable_cells(c, train_table, X[c.name])),
         *column_findings,
         *scheme.findings,
         *fold_findings,
@@ -192,7 +188,7 @@ def _read_weights(table: Table, options: Options) -> NDArray[np.float64] | None:
     column = find_column_kind(table, options.weight, options.spelling)
     weights = np.full(len(table), np.nan)
     if column.kind == "number":
-        weights = typed_frame([column], table)[column.name].to_numpy()
+        weights = column.read(table.cells[column.name])
     if len(wrong := table.row_numbers[~(weights >= 0) | ~weights.any()]):
         raise InputError(
             f"--weight: {column.name!r} is missing, negative, not a number or all zero in "

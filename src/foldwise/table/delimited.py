@@ -1,12 +1,11 @@
-"""Delimited text: its encoding, its delimiter and its quoting."""
+"""Delimited text: its delimiter and its quoting."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import dropwhile, islice
 from typing import Any
 
 import numpy as np
@@ -16,57 +15,34 @@ import pyarrow.csv
 
 from foldwise.errors import InputError
 from foldwise.table.cells import trimmed
-from foldwise.table.grid import DELIMITERS, Grid, Layout
+from foldwise.table.encoding import decode
+from foldwise.table.grid import DELIMITERS, REMARK, Grid, Layout, text_table
 from foldwise.table.names import name_key
 
-_NARROW_ENCODINGS = ["utf_8", "cp1252"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _HEAD_ROWS = 200
 _BLOCK_BYTES = 1 << 24
 
 
-def read_delimited(data: bytes, encoding: str | None, lone: str | None = None) -> Grid:
-    """Split a text file into a grid. `lone` names a column that may be the only one."""
-    encoding = encoding or _guess_encoding(data)
-    text = _decode(data, encoding)
+def read_delimited(
+    data: bytes, encoding: str | None, usual: str | None = None, lone: str | None = None
+) -> Grid:
+    """Split a text file into a grid.
+
+    `usual` is an earlier file's encoding, and `lone` names a column that may be the only one.
+    """
+    text, encoding, findings = decode(data, encoding, usual)
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
-    head = list(islice(io.StringIO(text[:_BLOCK_BYTES]), _HEAD_ROWS))
+    head = _head(text)
     delimiter = _find_delimiter(head)
     if lone and delimiter and _is_one_column(head, delimiter, lone):
         delimiter = None
-    layout = Layout("text", codecs.lookup(encoding).name, delimiter)
-    text, delimiter, quoted = _regular_form(text, delimiter or "\t")
-    cells, widths = _split(text, delimiter, quoted)
-    return Grid(cells, widths, layout)
+    cells, widths = _split(*_regular_form(text, delimiter or "\t"))
+    return Grid(cells, widths, Layout("text", encoding, delimiter), findings)
 
 
-def _guess_encoding(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Cells are not prose, so a candidate that fits is taken in order, however messy it looks.
-    is_wide = (
-        data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        or data[:64].count(0) > len(data[:64]) / 4
-    )
-    candidates = _WIDE_ENCODINGS if is_wide else _NARROW_ENCODINGS
-    fitting = from_bytes(data, cp_isolation=candidates, threshold=10)
-    names = [name for match in fitting for name in match.could_be_from_charset]
-    if not names:
-        raise InputError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
-            "Name its encoding with --encoding, or save it as CSV in UTF-8."
-        )
-    return names[0] if is_wide else min(names, key=[*candidates, *names].index)
-
-
-def _decode(data: bytes, encoding: str) -> str:
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except LookupError:
-        raise InputError(f"--encoding: {encoding!r} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError as error:
-        raise InputError(f"The file is not {encoding}: {error}. Give another --encoding.") from None
-    return text.removeprefix("\ufeff").removesuffix("\x1a")
+def _head(text: str) -> list[str]:
+    """Return the first lines below any opening comments."""
+    return list(islice(dropwhile(REMARK.match, io.StringIO(text[:_BLOCK_BYTES])), _HEAD_ROWS))
 
 
 def _rows(lines: Any, delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
@@ -150,9 +126,7 @@ def _require_quotes_are_text(lines: list[str], delimiter: str, field: str) -> No
 
 def _split(text: str, delimiter: str, quoted: bool) -> tuple[Any, Any]:
     """Let Arrow split the rows of the usual width, and put the others back among them."""
-    head = list(islice(io.StringIO(text[:_BLOCK_BYTES]), _HEAD_ROWS))
-    share, width = _usual_width(head, delimiter, quoted)
-    names = [str(position) for position in range(width if share else 1)]
+    names = [str(position) for position in range(_usual_width(_head(text), delimiter, quoted)[1])]
     odd: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:
@@ -179,9 +153,3 @@ def _split(text: str, delimiter: str, quoted: bool) -> tuple[Any, Any]:
         cells = cells.take(np.argsort(positions))
     columns = [trimmed(column.fill_null("")) for column in cells.columns]
     return pa.table(columns, names=cells.column_names), widths
-
-
-def text_table(rows: list[list[str]]) -> Any:
-    """Turn rows of any lengths into an Arrow table of trimmed text."""
-    columns = zip_longest(*rows, fillvalue="")
-    return pa.table({str(i): trimmed(pa.array(c, pa.string())) for i, c in enumerate(columns)})

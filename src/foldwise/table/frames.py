@@ -11,6 +11,8 @@ from foldwise.table.cells import Cells, trimmed
 from foldwise.table.grid import Layout, Table
 from foldwise.table.names import unique_names
 
+_DATED = ("datetime64", "datetime", "date", "period")
+
 
 def read_frame(data: Any, format: str = "data frame") -> Table:
     """Take a pandas, Polars or Arrow table, a dict of columns, an array or a pair ``(X, y)``."""
@@ -21,6 +23,16 @@ def read_frame(data: Any, format: str = "data frame") -> Table:
         raise InputError(f"X and y need the same number of rows, not {sorted(lengths)}.")
     cells = pa.table([_simplified(column) for column in columns], names=unique_names(names))
     return Table(cells, np.arange(1, len(cells) + 1), Layout(format, header=bool(names[0])))
+
+
+def read_parquet(data: bytes) -> Table:
+    """Read a Parquet file, without the unnamed index that pandas saves unless it holds dates."""
+    from pyarrow.parquet import ParquetFile
+
+    cells = ParquetFile(pa.BufferReader(data)).read()
+    labels = [f for f in cells.schema if f.name.startswith("__index_level_")]
+    unwanted = [f.name for f in labels if not pa.types.is_temporal(f.type)]
+    return read_frame(cells.drop_columns(unwanted), "Parquet")
 
 
 def _columns(data: Any) -> tuple[list[str], list[Cells]]:
@@ -43,8 +55,9 @@ def _columns(data: Any) -> tuple[list[str], list[Cells]]:
     except (ValueError, TypeError) as error:
         raise InputError(f"Pass a path, a data frame or a 2-D array, not this: {error}") from None
     is_named = isinstance(data, pd.DataFrame) or not isinstance(frame.columns, pd.RangeIndex)
-    if isinstance(frame.index, pd.DatetimeIndex):
-        frame = frame.reset_index(allow_duplicates=True)
+    levels = range(frame.index.nlevels if isinstance(data, pd.DataFrame) else 0)
+    if dated := [n for n in levels if frame.index.get_level_values(n).inferred_type in _DATED]:
+        frame = frame.reset_index(dated, allow_duplicates=True)
     names = [str(name) if is_named else "" for name in frame.columns]
     return names, [_from_pandas(column) for _, column in frame.items()]
 
@@ -52,6 +65,8 @@ def _columns(data: Any) -> tuple[list[str], list[Cells]]:
 def _from_pandas(column: Any) -> Cells:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
+    if column.dtype == "category" and isinstance(column.cat.categories, pd.IntervalIndex):
+        column = column.cat.rename_categories(str)
     try:
         return pa.chunked_array(pa.array(column, from_pandas=True))
     except (pa.ArrowException, TypeError, OverflowError):  # mixed or unusual objects

@@ -1,12 +1,19 @@
 """What reading produces: first a grid of cells, then a table with named columns."""
 
+import re
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from foldwise.analysis.finding import Finding
-from foldwise.table.cells import Rows
+from foldwise.table.cells import Rows, trimmed
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SAMPLE_ROWS = 5000
+REMARK = re.compile(r"#(?:[\s#]|$)")
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,18 @@ class Table:
         """Return the rows at these positions."""
         return replace(self, cells=self.cells.take(rows), row_numbers=self.row_numbers[rows])
 
+    def sample(self) -> "Table":
+        """Return enough of the rows to tell what the columns hold, the same ones each time."""
+        if len(self) <= _SAMPLE_ROWS:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), _SAMPLE_ROWS, False)))
+
     def select(self, names: list[str]) -> "Table":
         """Return these columns."""
         return replace(self, cells=self.cells.select(names))
+
+
+def text_table(rows: list[list[str]]) -> Any:
+    """Turn rows of any lengths into an Arrow table of trimmed text."""
+    columns = zip_longest(*rows, fillvalue="")
+    return pa.table({str(i): trimmed(pa.array(c, pa.string())) for i, c in enumerate(columns)})

@@ -1,73 +1,34 @@
-"""Decide what each column holds, and how its numbers and dates are spelt."""
+"""Decide what each column holds."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from foldwise.errors import InputError
 from foldwise.table.cells import Cells, as_text, is_text, matches, without_placeholders
-from foldwise.table.dates import look_like_dates, shown_orders
+from foldwise.table.column import Column
+from foldwise.table.dates import counted_dates, find_first_year, look_like_dates
 from foldwise.table.grid import Table
+from foldwise.table.names import names_date
 from foldwise.table.numbers import read_numbers, shared_unit, shown_marks
-
-Kind = Literal["number", "category", "text", "date"]
-
-_SAMPLE_ROWS = 5000
-
-
-@dataclass(frozen=True)
-class Column:
-    """How to read one column.
-
-    Attributes
-    ----------
-    name : str
-    kind : {"number", "category", "text", "date"}
-    decimal, unit : str
-        A number's decimal mark, and the unit typed after it.
-    dates : {"day-first", "month-first"} or None
-    levels : list of str
-        The categories of the training rows.
-    span : [float, float] or None
-        The smallest and the largest number of the training rows.
-    """
-
-    name: str
-    kind: Kind
-    decimal: str = "."
-    unit: str = ""
-    dates: str | None = None
-    levels: list[str] = field(default_factory=list)
-    span: list[float] | None = None
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """The user's answers, if any, to what a file can leave open."""
-
-    decimal: str | None = None
-    dates: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}.")
-        if self.dates not in (None, "day-first", "month-first"):
-            raise InputError(f"--dates is day-first or month-first, not {self.dates!r}.")
+from foldwise.table.spelling import Spelling, settle_spelling
 
 
 def find_columns(table: Table, spelling: Spelling) -> list[Column]:
     """Decide each column's kind and spelling from these rows."""
-    sample = _sample(table)
-    columns = [_find_kind(name, sample.cells[name]) for name in table.names]
-    return settle_spelling(columns, table, spelling)
+    cells = table.sample().cells
+    columns = [_feature_kind(name, cells[name]) for name in table.names]
+    return [
+        replace(c, first_year=find_first_year(cells[c.name], c.dates)) if c.kind == "date" else c
+        for c in settle_spelling(columns, table, spelling)
+    ]
 
 
 def find_column_kind(table: Table, name: str, spelling: Spelling) -> Column:
     """Decide one column, asking the others only for a decimal mark that it leaves open."""
-    sample = _sample(table)
+    sample = table.sample()
     column = _find_kind(name, sample.cells[name])
     if column.kind != "number" or not is_text(sample.cells[name]):
         return column
@@ -77,65 +38,18 @@ def find_column_kind(table: Table, name: str, spelling: Spelling) -> Column:
     return settle_spelling([column, *numbers], table, spelling)[0]
 
 
-def settle_spelling(
-    columns: list[Column], table: Table, given: Spelling, *, inherit: bool = False
-) -> list[Column]:
-    """Set each column's decimal mark or date order, or refuse to guess.
-
-    The user's answer comes first, then the column's own cells, then the other columns', and then,
-    with `inherit`, the spelling that the column already has.
-    """
-    sample = _sample(table)
-    marks, orders = {}, {}
-    for column in columns:
-        if not is_text(table.cells[column.name]):
-            continue
-        if column.kind == "number":
-            marks[column.name] = shown_marks(as_text(sample.cells[column.name]), column.unit)
-        elif column.kind == "date":
-            orders[column.name] = shown_orders(pc.unique(table.cells[column.name]))
-    all_marks = set[str]().union(*(shown for shown, _ in marks.values()))
-    all_orders = set[str]().union(*(shown for shown, _ in orders.values()))
-    settled = []
-    for column in columns:
-        if column.name in marks:
-            shown, either = marks[column.name]
-            mark = (
-                given.decimal or _only(shown or all_marks) or (column.decimal if inherit else None)
-            )
-            column = replace(column, decimal=mark or _usual_mark(column, either, shown, table))
-        elif column.name in orders:
-            shown, either = orders[column.name]
-            order = given.dates or _only(shown or all_orders)
-            order = order or (column.dates if inherit and not shown else None)
-            if either and not order:
-                raise InputError(
-                    f"In column {column.name!r}, the day or the month could come first in "
-                    f"{either!r}. Pass --dates day-first or --dates month-first."
-                )
-            column = replace(column, dates=order)
-        settled.append(column)
-    return settled
+def _feature_kind(name: str, cells: Cells) -> Column:
+    """Take numbers for dates if they are named as dates and all fit."""
+    column = _find_kind(name, cells)
+    if column.kind == "number" and names_date(name):
+        numbers = read_numbers(cells)
+        if len(known := numbers[numbers > 0]) and _are_dates(known).all():
+            return Column(name, "date")
+    return column
 
 
-def _sample(table: Table) -> Table:
-    if len(table) <= _SAMPLE_ROWS:
-        return table
-    return table.take(np.sort(np.random.default_rng(0).choice(len(table), _SAMPLE_ROWS, False)))
-
-
-def _only(values: set[str]) -> str | None:
-    return next(iter(values)) if len(values) == 1 else None
-
-
-def _usual_mark(column: Column, either: str | None, shown: set[str], table: Table) -> str:
-    delimiter = table.layout.delimiter
-    if either and (shown or delimiter == ";" or ("," in either and delimiter != ",")):
-        raise InputError(
-            f"In column {column.name!r}, the mark in {either!r} could separate thousands or "
-            "decimals. Name the decimal mark with --decimal . or --decimal ,"
-        )
-    return "."
+def _are_dates(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return ~np.isnat(counted_dates(numbers))
 
 
 def _find_kind(name: str, cells: Cells) -> Column:
@@ -145,7 +59,7 @@ def _find_kind(name: str, cells: Cells) -> Column:
         return Column(name, "number")
     text = as_text(cells).drop_null()
     # Codes with leading zeros, and keys too long for a float, are not quantities.
-    if matches(text, r"\d+").all() and matches(text, r"0\d{3,}|\d{17,}").any():
+    if pc.all(pc.ascii_is_decimal(text)).as_py() and matches(text, r"0\d{3,}|\d{17,}").any():
         return Column(name, "category")
     if _are_numbers(text, ""):
         return Column(name, "number")
@@ -154,8 +68,10 @@ def _find_kind(name: str, cells: Cells) -> Column:
         for unit in dict.fromkeys(["", shared_unit(values)]):
             if _are_numbers(values, unit):
                 return Column(name, "number", unit=unit)
-        if np.count_nonzero(~look_like_dates(values)) <= _strays_allowed(values):
-            return Column(name, "date")
+        if (is_date := look_like_dates(values)).any():
+            is_date = is_date | _are_dates(read_numbers(values))  # cells that lost their format
+            if np.count_nonzero(~is_date) <= _strays_allowed(values):
+                return Column(name, "date")
     return Column(name, "text" if _is_prose(text) else "category")
 
 
@@ -165,6 +81,8 @@ def _strays_allowed(values: Cells) -> float:
 
 def _are_numbers(text: Cells, unit: str) -> bool:
     numbers = read_numbers(text, unit=unit)
+    if not np.isnan(numbers).any():
+        return True
     strays = text.filter(np.isnan(numbers))
     if len(np.unique(numbers)) <= 10:
         # Beside 0, 1 and 2, a recurring "3+" is one more category.

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from foldwise.errors import InputError
 
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "dob"}
+
 
 def name_key(name: str) -> str:
     """Reduce a name to what stays when its case, spacing or separators change."""
@@ -17,6 +19,13 @@ def name_words(name: str) -> list[str]:
     """Split ``customerID`` or ``customer_id`` into lower-case words."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.findall(r"[^\W\d_]+|#", spaced.casefold())
+
+
+def names_date(name: str) -> bool:
+    """Say whether the name is like ``saledate`` or ``created_at``, unlike ``sales to date``."""
+    words = name_words(name) or [""]
+    is_dated = bool(_DATE_WORDS & set(words)) or words[-1].endswith(("date", "datum"))
+    return (is_dated or words[-1] in ("at", "dt")) and words[-2:] != ["to", "date"]
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.table.cells import Cells, as_text, blanked, is_text, matches
+from foldwise.table.cells import Cells, as_text, blanked, is_text, matches, rewritten
 
 _LARGEST = 1e100  # Past this a value is a marker for "none", and its square overflows sums.
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_CLOCK = r"^(?P<h>\d{1,3}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?P<half>(?i:[ap]m)?)$"
+_MULTIPLES = {"k", "K", "M", "mn", "B", "bn"}
 _UNIT = r"^[-+(]?[\d.,' ]*\d\)? ?(?P<unit>[\pL°][\pL°/]{0,7}[23]?)$"
 
 
@@ -25,7 +27,7 @@ _FORMS = {".": _form(".", ","), ",": _form(",", ".")}
 _REWRITES = [
     (r"\x{2212}|\x{2013}", "-"),
     (r"\x{2019}", "'"),
-    (r" ?[\p{Sc}%] ?", ""),
+    (r" ?(?:(?:US|[ACR])?\p{Sc}|%) ?|^(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|PLN) ?", ""),
     (r"^\((.*)\)$|^([^-]+)-$", r"-\1\2"),
 ]
 
@@ -53,8 +55,11 @@ def shared_unit(text: Cells) -> str:
     """Return the one unit, such as ``kg``, that is typed after the numbers, or nothing."""
     found = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), _UNIT)
     units = pc.struct_field(found, "unit").drop_null()
-    is_shared = len(pc.unique(units)) == 1 and len(units) > len(text) / 2
-    return str(units[0].as_py()) if is_shared else ""
+    if len(pc.unique(units)) != 1:
+        return ""
+    unit = str(units[0].as_py())
+    # Beside 30k, a bare 900 is no 900k.
+    return unit if len(units) > len(text) * (0.95 if unit in _MULTIPLES else 0.5) else ""
 
 
 def _plain(text: Cells) -> Cells | None:
@@ -77,7 +82,17 @@ def _parse(text: Cells, decimal: str, unit: str) -> Cells:
         fits = matches(bare, _FORMS[mark])
         digits = pc.replace_substring_regex(bare.filter(fits), rf"[^\deE+{mark}-]", "")
         values[rest[fits]] = _floats(digits)
+    if (fits := matches(bare, _CLOCK)).any():
+        values[rest[fits]] = _seconds(bare.filter(fits))
     return pa.array(values)
+
+
+def _seconds(clocks: Cells) -> NDArray[np.float64]:
+    """Read times of day and durations, in the unit that a data frame's durations get."""
+    *parts, half = pc.extract_regex(clocks, _CLOCK).flatten()
+    hours, minutes, seconds = (_floats(pc.utf8_lpad(part, 1, "0")) for part in parts)
+    hours = np.where(matches(half, ".+"), hours % 12 + 12 * matches(half, "[pP]."), hours)
+    return np.asarray(hours * 3600 + minutes * 60 + seconds)
 
 
 def _floats(digits: Cells) -> NDArray[np.float64]:
@@ -88,6 +103,4 @@ def _bare(text: Cells, unit: str) -> Cells:
     text = pc.utf8_normalize(text, "NFKC")
     if unit:
         text = pc.replace_substring_regex(text, f" ?{unit}$", "")
-    for pattern, replacement in _REWRITES:
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    return text
+    return rewritten(text, _REWRITES)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 
 from foldwise.errors import InputError
-from foldwise.table.kinds import Spelling
 from foldwise.table.names import find_column, listing
+from foldwise.table.spelling import Spelling
 
 
 @dataclass(frozen=True, kw_only=True)

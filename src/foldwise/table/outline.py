@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from foldwise.analysis.finding import Finding, Severity
 from foldwise.errors import InputError
 from foldwise.table.cells import Rows
-from foldwise.table.grid import Grid, Table
+from foldwise.table.grid import REMARK, Grid, Table
 from foldwise.table.head import Head, is_figure
 from foldwise.table.names import name_key, row_listing, unique_names
+from foldwise.table.numbers import read_numbers
 
 _FOOTER_ROWS = 30
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|average:?|mean:?|gesamt:?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum(me)?|gesamt):?", re.IGNORECASE)
+_MEAN = re.compile(r"(average|mean):?", re.IGNORECASE)
 
 
 def find_table(
@@ -33,6 +35,7 @@ def find_table(
     rows = np.flatnonzero(filled)
     if len(rows) == 0:
         raise InputError("The file is empty. Check the export that wrote it.")
+    preamble, rows = _opening_comments(grid, rows)
     head, keys = Head(grid, rows), {name_key(name) for name in expected}
     start = head.start(keys)
     if header is None:
@@ -41,7 +44,7 @@ def find_table(
         header = not head.is_data(start)
     first = start + header
     body = rows[first:]
-    aside = {"above the table": rows[:start]}
+    aside = {"above the table": np.r_[preamble, rows[:start]]}
     if header and len(body) > 1 and head.is_units(first):
         aside["as units below the header"], body = body[:1], body[1:]
     if header:
@@ -58,6 +61,15 @@ def find_table(
     table = _name_columns(grid, body, names)
     layout = replace(grid.layout, header=header)
     return replace(table, layout=layout, findings=findings + table.findings)
+
+
+def _opening_comments(grid: Grid, rows: Rows) -> tuple[Rows, Rows]:
+    """Split off the opening ``#`` lines, however many, down to the last that cannot be a header."""
+    first = grid.cells.column(0)
+    count = next((n for n, row in enumerate(rows) if not REMARK.match(first[row].as_py())), 0)
+    misfits = np.flatnonzero(grid.widths[rows[:count]] != grid.widths[rows[count]])
+    end = misfits[-1] + 1 if len(misfits) else 0
+    return rows[:end], rows[end:]
 
 
 def _rows_equal_to(grid: Grid, rows: Rows, cells: list[str]) -> Rows:
@@ -86,10 +98,21 @@ def _footer(grid: Grid, rows: Rows, filled: Rows, numeric: NDArray[np.bool_]) ->
         is_apart = grid.widths[row] < np.median(grid.widths) or filled[row - 1] == 0
         is_remark = filled[row] == 1 < len(cells) and (is_apart or numeric[column])
         is_new = pc.sum(pc.equal(grid.cells.column(column), label)).as_py() == 1
-        if not (is_new and (is_remark or (_TOTAL.fullmatch(label) and filled[row] > 1))):
+        is_summary = _TOTAL.fullmatch(label) or (
+            _MEAN.fullmatch(label) and _is_mean(grid, rows[:end])
+        )
+        if not (is_new and (is_remark or (is_summary and filled[row] > 1))):
             break
         end -= 1
     return rows[end:]
+
+
+def _is_mean(grid: Grid, rows: Rows) -> bool:
+    """Tell a closing row of means from one that is rated "average". A total may lie above it."""
+    columns = [read_numbers(column.take(rows)) for column in grid.cells.columns]
+    columns = [c[np.isfinite(c)] for c in columns if np.isfinite(c[-1])]
+    fits = [abs(c[-1] - c[:-2].mean()) <= c[:-2].std() / 4 for c in columns if len(c) > 5]
+    return sum(fits) > len(fits) / 2
 
 
 def _skipped(grid: Grid, rows: Rows, why: str) -> Finding:

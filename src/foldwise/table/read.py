@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from foldwise.errors import InputError
 from foldwise.table.delimited import read_delimited
-from foldwise.table.frames import read_frame
+from foldwise.table.frames import read_frame, read_parquet
 from foldwise.table.grid import Layout, Table
 from foldwise.table.names import listing, suggestion
 from foldwise.table.outline import find_table
@@ -30,7 +30,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 
 
 def read_table(
@@ -53,7 +53,7 @@ def read_table(
     sheet : str, optional
         A workbook's sheet, by name or by number from 1.
     encoding : str, optional
-        By default UTF-8, UTF-16 or Windows-1252, whichever fits.
+        By default UTF-8 or UTF-16 if either fits, else that of `like`, else Windows-1252.
     expected : sequence of str
         Column names that help to find the header and the sheet.
     like : Layout, optional
@@ -69,21 +69,17 @@ def read_table(
         return read_frame(source)
     try:
         data = _unpacked(_load(os.fspath(source)))
-        assume_header = False if like and not like.header else None
         if data.startswith((_ZIP, _OLD_EXCEL)):
-            return find_table(read_workbook(data, sheet, expected), header, expected, assume_header)
-        if sheet is not None:
+            grid = read_workbook(data, sheet, expected)
+        elif sheet is not None:
             raise InputError(
                 f"--sheet applies to workbooks, and {source} is not one. Leave it out."
             )
-        if data.startswith(b"PAR1\x15"):
-            from pyarrow.parquet import ParquetFile
-
-            return read_frame(
-                _without_row_labels(ParquetFile(pa.BufferReader(data)).read()), "Parquet"
-            )
-        lone = expected[0] if like and len(expected) == 1 else None
-        return find_table(read_delimited(data, encoding, lone), header, expected, assume_header)
+        elif data.startswith(_PARQUET):
+            return read_parquet(data)
+        else:
+            lone = expected[0] if like and len(expected) == 1 else None
+            grid = read_delimited(data, encoding, like.encoding if like else None, lone)
     except (
         OSError,
         EOFError,
@@ -96,6 +92,7 @@ def read_table(
         raise InputError(
             f"{source} cannot be read: {error}. Check that it is a whole, readable file."
         ) from None
+    return find_table(grid, header, expected, False if like and not like.header else None)
 
 
 def _load(name: str) -> bytes:
@@ -140,9 +137,3 @@ def _unpacked(data: bytes) -> bytes:
     if len(names) != 1:
         raise InputError(f"The archive holds {listing(names)}. Unpack it and name one file.")
     return _limited(archive.open(names[0]))
-
-
-def _without_row_labels(cells: Any) -> Any:
-    """Leave out the unnamed index that pandas saves, unless it holds dates."""
-    labels = [f for f in cells.schema if f.name.startswith("__index_level_")]
-    return cells.drop_columns([f.name for f in labels if not pa.types.is_temporal(f.type)])

@@ -4,18 +4,18 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
 from foldwise.analysis.finding import Finding
 from foldwise.errors import InputError
-from foldwise.table.cells import Cells, as_text, find_levels, read_levels, without_placeholders
-from foldwise.table.dates import read_dates
+from foldwise.table.cells import Cells, as_text, find_levels, is_text
+from foldwise.table.column import Column, typed_frame
 from foldwise.table.grid import Layout, Table
-from foldwise.table.kinds import Column, Spelling, find_columns, settle_spelling
-from foldwise.table.names import listing, match_names, row_listing, suggestion
-from foldwise.table.numbers import read_numbers
+from foldwise.table.kinds import find_columns
+from foldwise.table.names import listing, match_names, suggestion
+from foldwise.table.oddities import new_row_findings
 from foldwise.table.read import read_table
+from foldwise.table.spelling import Spelling, settle_spelling
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,9 @@ class Schema:
         inherit = table.layout.delimiter == self.layout.delimiter
         columns = settle_spelling(self.columns, features, Spelling(decimal, dates), inherit=inherit)
         X = typed_frame(columns, features)
+        for column in columns:
+            if column.unit == "%":
+                _require_same_scale(column, features, X[column.name])
         return NewRows(X, table, table.findings + new_row_findings(columns, features, X))
 
     def _features(self, table: Table) -> Table:
@@ -101,7 +104,7 @@ class Schema:
             found = fitting[0]
         pairs = match_names(names, found)
         if missing := [name for name in names if name not in pairs]:
-            spare = [name for name in found if name not in {*pairs.values(), *self.names}]
+            spare = sorted(set(found) - {*pairs.values(), *self.names})
             raise InputError(
                 f"The model needs columns that are missing: {listing(missing, 30)}."
                 f"{suggestion(missing[0], spare)} Add or rename them; their cells may be empty."
@@ -117,66 +120,25 @@ def learn_columns(table: Table, spelling: Spelling) -> tuple[list[Column], Any]:
         for c in find_columns(table, spelling)
     ]
     X = typed_frame(columns, table)
-    for position, column in enumerate(columns):
-        if column.kind == "number" and (values := X[column.name]).notna().any():
-            columns[position] = replace(column, span=[float(values.min()), float(values.max())])
-    return columns, X
+    return [_with_span(c, X[c.name], table) if c.kind == "number" else c for c in columns], X
 
 
-def typed_frame(columns: list[Column], table: Table) -> Any:
-    """Return a pandas frame of floats, categoricals, strings and timestamps."""
-    values = {column.name: typed_values(column, table.cells[column.name]) for column in columns}
-    return pd.DataFrame(values, index=pd.RangeIndex(len(table)), copy=False)
+def _with_span(column: Column, values: Any, table: Table) -> Column:
+    low, high = (float(end.reduce(values.to_numpy())) for end in (np.fmin, np.fmax))
+    unit = "%" if _has_percent_signs(table.cells[column.name]) else column.unit
+    return column if np.isnan(low) else replace(column, span=[low, high], unit=unit)
 
 
-def typed_values(column: Column, cells: Cells) -> Any:
-    """Read one column's cells."""
-    if column.kind == "number":
-        return read_numbers(cells, column.decimal, column.unit)
-    if column.kind == "date":
-        return read_dates(cells, column.dates)
-    if column.kind == "text":
-        return pd.array(pc.utf8_normalize(as_text(cells), "NFKC"), dtype="str")
-    codes, levels = read_levels(as_text(cells), column.levels)
-    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
+def _has_percent_signs(cells: Cells) -> bool:
+    return is_text(cells) and bool(pc.any(pc.ends_with(cells, "%")).as_py())
 
 
-def unreadable_cells(columns: list[Column], table: Table, X: Any) -> list[Finding]:
-    """Report the cells that hold something, but not a number or a date as their column does."""
-    findings = []
-    for column in columns:
-        if column.kind in ("number", "date") and len(gaps := np.flatnonzero(X[column.name].isna())):
-            text = without_placeholders(as_text(table.cells[column.name].take(gaps)))
-            if len(rows := gaps[np.asarray(text.is_valid())]):
-                message = (
-                    f"{column.name!r} is not a {column.kind} in "
-                    f"{row_listing(table.row_numbers[rows])}: "
-                    f"{listing(pc.unique(text.drop_null()).to_pylist())}. "
-                    "These cells are taken as missing; correct them if they are not."
-                )
-                findings.append(Finding("unreadable-cells", "warning", message, [column.name]))
-    return findings
-
-
-def new_row_findings(columns: list[Column], table: Table, X: Any) -> list[Finding]:
-    """Report what a model fitted on the training rows has not met."""
-    findings = unreadable_cells(columns, table, X)
-    for column in columns:
-        name, values = column.name, X[column.name]
-        if values.isna().all():
-            message = f"{name!r} has no values, so the predictions do without it."
-            findings.append(Finding("empty-column", "warning", message, [name]))
-        elif column.kind == "category" and len(new := values.cat.categories[len(column.levels) :]):
-            message = f"{name!r} has categories that training did not: {listing(new)}."
-            findings.append(Finding("unseen-category", "note", message, [name]))
-        elif column.span:
-            low, high = column.span
-            far = np.flatnonzero((values < 2 * low - high) | (values > 2 * high - low))
-            if len(far):
-                message = (
-                    f"{name!r} is far outside the training range, {low:g} to {high:g}, in "
-                    f"{row_listing(table.row_numbers[far])}: {listing(values.iloc[far])}. "
-                    "Check the unit, and trust these predictions less."
-                )
-                findings.append(Finding("out-of-range", "warning", message, [name]))
-    return findings
+def _require_same_scale(column: Column, table: Table, values: Any) -> None:
+    """A spreadsheet keeps 12% as 0.12, where training read 12."""
+    is_large = column.span is not None and np.abs(column.span).max() > 2
+    are_fractions = values.abs().max() <= 1 and (values % 1).any()
+    if is_large and are_fractions and not _has_percent_signs(table.cells[column.name]):
+        raise InputError(
+            f"{column.name!r} was written with % in training and is now never over 1, so 0.12 "
+            "could mean 12% or 0.12%. Write the signs, as a workbook saved as CSV does."
+        )

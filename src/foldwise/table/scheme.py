@@ -15,12 +15,13 @@ from foldwise.analysis.copies import chance_explains, copy_clusters
 from foldwise.analysis.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.cells import Rows
+from foldwise.table.column import typed_frame
 from foldwise.table.grid import Table
 from foldwise.table.groups import entity_columns, group_codes, measure_flattery, probe_rows
 from foldwise.table.identifiers import find_identifiers, names_entity, names_key
-from foldwise.table.kinds import Spelling, find_columns
+from foldwise.table.kinds import find_columns
 from foldwise.table.options import Options
-from foldwise.table.schema import typed_frame
+from foldwise.table.spelling import Spelling
 from foldwise.table.split import Mask, draw_order, seal_groups, seal_latest, seal_rows
 from foldwise.table.target import Target
 from foldwise.table.time_order import find_time_column, order_share, read_moments

@@ -1,4 +1,4 @@
-"""The target: its task, its labels, the metric that suits it, and the rows that can be used."""
+"""The target: its task, its labels, and the rows that can be used."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,8 +14,8 @@ from foldwise.table.cells import Rows, as_text, find_levels, level_key
 from foldwise.table.grid import Table
 from foldwise.table.kinds import find_column_kind
 from foldwise.table.names import listing, row_listing
+from foldwise.table.oddities import unreadable_cells
 from foldwise.table.options import Options
-from foldwise.table.schema import typed_frame, unreadable_cells
 
 MIN_ROWS = 10
 MIN_CLASS_ROWS = 4  # one to seal, and one for each of three folds
@@ -86,11 +86,11 @@ def _read_values(table: Table, options: Options) -> tuple[Any, list[Finding]]:
         raise InputError(f"{name!r} holds dates. Choose a --target of numbers or labels.")
     text = as_text(table.cells[name])
     if column.kind == "number":
-        X = typed_frame([column], table)
-        if not column.unit or options.task == "regression" or X[name].nunique() > 10:
-            return X[name], unreadable_cells([column], table, X)
+        values = pd.Series(column.read(table.cells[name]))
+        if not column.unit or options.task == "regression" or values.nunique() > 10:
+            return values, unreadable_cells(column, table, values)
     column = replace(column, kind="category", levels=find_levels(text))
-    values = typed_frame([column], table)[name]
+    values = pd.Series(column.read(text))
     findings = []
     if other := sorted(set(pc.unique(text.drop_null()).to_pylist()) - set(column.levels)):
         message = (

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from foldwise.errors import InputError
 from foldwise.table.cells import Rows
+from foldwise.table.dates import counted_dates
 from foldwise.table.names import name_words, row_listing
 
+_IN_ORDER = 0.95
 _CALENDAR = {"date", "datetime", "timestamp", "year", "datum"}
 _CLOCK = {"time", "day", "week", "month", "period", "epoch", "ts"}
-_SERIALS = [(25_000, 60_000), (5e8, 3e9), (5e11, 3e12)]  # spreadsheet days, Unix s and ms
 _MIN_MOMENTS = 8
 
 
@@ -24,16 +25,16 @@ def names_time(name: str) -> bool:
 
 def find_time_column(X: Any) -> str | None:
     """Return the first column of dates, or else of numbers named as times, that the rows follow."""
-    dates = [name for name in X if X[name].dtype.kind == "M"]
-    numbers = [name for name in X if X[name].dtype.kind == "f" and _tells_time(X[name])]
-    return next((name for name in dates + numbers if order_share(X[name]) >= 0.95), None)
+    dates = [name for name, kind in X.dtypes.items() if kind.kind == "M"]
+    numbers = [name for name, kind in X.dtypes.items() if kind.kind == "f" and _tells_time(name, X)]
+    return next((name for name in dates + numbers if order_share(X[name]) >= _IN_ORDER), None)
 
 
-def _tells_time(values: Any) -> bool:
-    if names_time(values.name):
+def _tells_time(name: str, X: Any) -> bool:
+    if names_time(name):
         return True
-    is_hinted = re.search(r"date|day|dt|time|created|_at$", values.name.casefold())
-    return bool(is_hinted) and any(values.dropna().between(*span).all() for span in _SERIALS)
+    is_hinted = re.search(r"date|day|dt|time|created|_at$", name.casefold())
+    return bool(is_hinted) and not np.isnat(counted_dates(X[name].dropna().to_numpy())).any()
 
 
 def order_share(values: Any) -> float:
@@ -53,7 +54,7 @@ def read_moments(values: Any, row_numbers: Rows) -> NDArray[np.float64]:
             f"--time: {values.name!r} holds neither dates nor numbers. "
             "Choose another column, or write its dates as 2024-01-31."
         )
-    if values.isna().any() and order_share(values) < 0.95:
+    if values.isna().any() and order_share(values) < _IN_ORDER:
         raise InputError(
             f"--time: {values.name!r} is missing in {row_listing(row_numbers[values.isna()])}, "
             "so the order is unknown. Fill these cells or remove these rows."

@@ -2,26 +2,33 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from foldwise.analysis.finding import Finding
 from foldwise.errors import InputError
-from foldwise.table.delimited import text_table
-from foldwise.table.grid import Grid, Layout
+from foldwise.table.grid import Grid, Layout, text_table
 from foldwise.table.names import listing, match_names, name_key, suggestion
 
 
 def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Grid:
-    """Read the named sheet, or else the first one that holds the table."""
+    """Read the named sheet, or else the first visible one that holds the table."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = book.sheet_names if sheet is None else [_find_sheet(sheet, book.sheet_names)]
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if sheet is not None:
+            names = [_find_sheet(sheet, book.sheet_names)]
         sheets = {
-            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
-            for n in names
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names
         }
     except CalamineError as error:
         raise InputError(
@@ -38,6 +45,16 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Gr
     cells = text_table([[_spell(value) for value in row] for row in sheets[chosen]])
     widths = np.full(len(cells), cells.num_columns)
     return Grid(cells, widths, Layout("workbook", sheet=chosen), findings)
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """Return a sheet's values. A cell that is merged over several rows holds for each of them."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    with suppress(MergedCellsNotSupported):  # in OpenDocument
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1] if left == right else []:
+                row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _find_sheet(wanted: str, names: list[str]) -> str:
@@ -67,6 +84,8 @@ def _table_sheet(sheets: dict[str, list[list[Any]]], expected: Sequence[str]) ->
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")
