@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import lightgbm
 import numpy as np
-from joblib import cpu_count, effective_n_jobs
+from joblib import cpu_count
 from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise import _sklearn
@@ -53,8 +53,9 @@ class Booster(Shortcut):
         require(not overridden, "a native parameter overrides the estimator's own")
         require(isinstance(estimator.objective, str | None), "its objective is a function")
         require(isinstance(estimator.random_state, Integral | None), "its seed is a generator")
-        require(isinstance(estimator.n_estimators, Integral), "its rounds are not a whole number")
-        require(estimator.n_estimators > 0, "it has no rounds")
+        rounds = estimator.n_estimators
+        require(isinstance(rounds, Integral), "its rounds are not a whole number")
+        require(rounds > 0 and rounds is not True, "it has no rounds")
         return self.free.keys()
 
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
@@ -69,6 +70,8 @@ class Booster(Shortcut):
         )
         require(y.ndim == 1, "y is not one column")
         weights = sample_weight(data, rows[0], None)
+        if isinstance(model.class_weight, dict) and classes is not None:
+            require(model.class_weight.keys() <= set(classes), "a weighted class is not in a fold")
         if model.class_weight is not None:
             by_class = compute_sample_weight(model.class_weight, data.y)
             weights = by_class if weights is None else weights * by_class
@@ -79,12 +82,26 @@ class Booster(Shortcut):
         if binned_for != key or weights is not None:
             binned = lightgbm.Dataset(rows[0], y, weight=weights, params=params)
         most = max(each.n_estimators for each in estimators)
-        booster = lightgbm.train(params, binned.set_label(y), most, keep_training_booster=True)
+        booster, kept = _train(params, binned.set_label(y), most)
         data.memo["lightgbm"] = key if weights is None else None, binned
         for member, estimator in enumerate(estimators):
-            stop = {"num_iteration": estimator.n_estimators, "num_threads": params["num_threads"]}
+            iterations = kept[estimator.n_estimators - 1]
+            stop = {"num_iteration": iterations, "num_threads": params["num_threads"]}
             outputs = [_respond(booster, X, stop, classes, data.methods) for X in rows[1:]]
             yield Predicted(member, outputs, classes, coded=classes is not None)
+
+
+def _train(params: dict[str, Any], binned: Any, rounds: int) -> tuple[Any, list[int]]:
+    """Return a booster, and how many iterations it held after each round.
+
+    A round that finds no split leaves none, and a later one, on other columns, still may.
+    """
+    kept: list[int] = []
+    callbacks: Any = [lambda state: kept.append(state.model.current_iteration())]
+    booster = lightgbm.train(
+        params, binned, rounds, keep_training_booster=True, callbacks=callbacks
+    )
+    return booster, kept
 
 
 def _settings(model: Any) -> dict[str, Any]:
@@ -96,11 +113,16 @@ def _native(model: Any, classes: Any) -> dict[str, Any]:
     params = {name: value for name, value in _settings(model).items() if name not in _NOT_NATIVE}
     several = classes is not None and len(classes) > 2
     usual = "regression" if classes is None else "multiclass" if several else "binary"
-    # Left alone, LightGBM would take every core whatever the thread budget.
-    threads = min(_sklearn.openmp_threads(), cpu_count(only_physical_cores=True))
-    params["num_threads"] = effective_n_jobs(model.n_jobs) if model.n_jobs else threads
-    params["objective"] = model.objective or usual
+    params["num_threads"] = _threads(model.n_jobs)
+    params["objective"] = usual if model.objective is None else model.objective
     return params | ({"num_class": len(classes)} if several else {})
+
+
+def _threads(n_jobs: int | None) -> int:
+    if not n_jobs:  # left alone, LightGBM would take every core whatever the thread budget
+        return int(min(_sklearn.openmp_threads(), cpu_count(only_physical_cores=True)))
+    # These are threads, so joblib's backend has no say in their number.
+    return n_jobs if n_jobs > 0 else int(max(1, cpu_count() + 1 + n_jobs))
 
 
 def _respond(

@@ -1,6 +1,7 @@
 """XGBoost over its number of rounds."""
 
 from collections.abc import Collection, Iterator
+from numbers import Integral
 from typing import Any
 
 from xgboost import XGBClassifier, XGBRegressor
@@ -24,7 +25,8 @@ class XGBoostRounds(Rounds):
             estimator.booster in (None, "gbtree") and not drops, "later rounds change earlier ones"
         )
         require(not (estimator.early_stopping_rounds or estimator.callbacks), "it may stop early")
-        require((estimator.n_estimators or 0) > 0, "its number of rounds is not set")
+        rounds = estimator.n_estimators
+        require(isinstance(rounds, Integral) and int(rounds) > 0, "its number of rounds is not set")
         return super().varies(estimator)
 
     def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
