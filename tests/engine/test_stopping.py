@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRanker, XGBRegressor
 
 import foldwise as fw
 from tests.reference import same_search, table
@@ -99,3 +99,77 @@ def test_a_pipeline_that_transforms_its_stopping_rows_is_left_alone():
         pipe = Pipeline([("scale", StandardScaler()), ("model", model)], transform_input=["X_val"])
         fit = {"X_val": 9 * X_val, "y_val": y_val}
         same_search(pipe, {"model__random_state": [0]}, 9 * X, y, fit, scoring="neg_log_loss")
+
+
+@pytest.mark.filterwarnings("error:.*eval_set")
+@pytest.mark.parametrize("labels", [[1, 2], [-1, 1], ["no", "yes"]])
+def test_the_names_of_the_classes_do_not_move_the_stop(labels):
+    X, y = table(n=600)
+    scores = [
+        fw.cross_val_score(MODELS["lightgbm"], X, target, cv=2, scoring="neg_log_loss")
+        for target in (y, np.array(labels)[y])
+    ]
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lightgbm.LGBMClassifier(n_estimators=3, early_stopping_round=-1, verbose=-1),
+        XGBClassifier(n_estimators=3, early_stopping_round=3, verbosity=0),  # not its name
+        HistGradientBoostingClassifier(early_stopping=True, validation_fraction=None),
+    ],
+)
+def test_no_rows_are_set_aside_for_a_model_that_would_not_use_them(model):
+    arguments = {"cv": TimeSeriesSplit(2), "scoring": "neg_log_loss"}
+    same_search(model, {"random_state": [0]}, *table(n=300), **arguments)
+
+
+@pytest.mark.parametrize("alias", ["early_stopping", "early_stopping_rounds", "n_iter_no_change"])
+def test_lightgbms_other_names_for_stopping(alias):
+    model = lightgbm.LGBMClassifier(n_estimators=300, verbose=-1, **{alias: 3})
+    assert rounds(fw.GridSearchCV(model, {}, cv=2).fit(*table(n=400)).best_estimator_) < 300
+
+
+@pytest.mark.parametrize(
+    ("model", "keyword"),
+    [
+        (lightgbm.LGBMRegressor(early_stopping_round=3, verbose=-1), "init_score"),
+        (XGBRegressor(early_stopping_rounds=3, max_depth=1), "base_margin"),
+    ],
+)
+def test_the_stopping_rows_keep_their_offsets(model, keyword):
+    X, y = table("regression", n=600)
+    offset = 100 + 50 * X[:, 0]
+    stops = [
+        rounds(fw.GridSearchCV(model, {}, cv=2).fit(X, y + each, **{keyword: each}).best_estimator_)
+        for each in (0 * offset, offset)
+    ]
+    assert stops[0] == stops[1]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_class_in_the_latest_rows_alone_is_still_learnt(name):
+    X, y = table(n=300)
+    y[190:] = np.arange(110) % 3
+    search = fw.GridSearchCV(MODELS[name], {}, cv=TimeSeriesSplit(2, test_size=50), refit=False)
+    search.set_params(scoring="neg_log_loss", error_score="raise")
+    assert np.isfinite(search.fit(X, y).cv_results_["mean_test_score"]).all()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_training_fold_of_one_group_can_stop(name):
+    groups = np.arange(400) % 2
+    result = fw.cross_validate(
+        MODELS[name], *table(n=400), groups=groups, cv=2, return_estimator=True
+    )
+    assert all(rounds(each) < 300 for each in result["estimator"])
+
+
+def test_a_ranker_keeps_its_own_stopping_queries():
+    X, y = table(n=120)
+    queries = np.arange(120) // 10
+    pipe = Pipeline([("model", XGBRanker(n_estimators=9, early_stopping_rounds=2))])
+    fit = {"qid": queries, "eval_set": [(X, y)], "eval_qid": [queries], "verbose": False}
+    fit = {f"model__{name}": value for name, value in fit.items()}
+    same_search(pipe, {}, X, y, fit, scoring="r2", error_score="raise")
