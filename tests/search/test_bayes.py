@@ -121,6 +121,29 @@ def test_racing_with_another_sampler():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["grid", "brute force"])
+def test_a_sampler_that_runs_out_ends_the_search(kind):
+    space, samplers = {"C": [0.1, 1.0, 10.0], "kernel": ["linear", "rbf"]}, optuna.samplers
+    sampler = samplers.GridSampler(space) if kind == "grid" else samplers.BruteForceSampler()
+    search = fw.BayesSearchCV(SVC(), space, n_iter=50, sampler=sampler, cv=2).fit(*table())
+    assert len(search.cv_results_["params"]) == 6
+    assert len(search.study_.trials) < 20
+
+
+@pytest.mark.parametrize(
+    ("given", "values"),
+    [
+        (stats.rv_discrete(values=([0.25, 2.5], [0.5, 0.5])), {"0.25", "2.5"}),
+        (CategoricalDistribution([1, 1.0]), {"1", "1.0"}),
+    ],
+)
+def test_candidates_are_the_values_that_were_given(given, values):
+    search = fw.BayesSearchCV(Ridge(), {"alpha": given}, n_iter=2, cv=2, random_state=0)
+    search.fit(*table("regression"))
+    assert {repr(each["alpha"]) for each in search.cv_results_["params"]} == values
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_failed_trials_do_not_end_the_search():
     search = fw.BayesSearchCV(SVC(), {"C": [-1, 1, -2]}, n_iter=6, random_state=0).fit(*table())
     assert search.best_params_ == {"C": 1}
@@ -134,6 +157,11 @@ def test_failed_trials_do_not_end_the_search():
         ([], {}, "is empty"),
         ([1], {}, "must be a dict"),
         (SPACE, {"n_iter": 0}, "n_iter"),
+        (SPACE, {"sampler": "tpe"}, "must be an Optuna sampler"),
+        ({"C": stats.loguniform(0, 1)}, {}, "'C' has no range"),
+        ({"C": stats.uniform(2, -1)}, {}, "'C' has no range"),
+        ({"degree": stats.randint(3, 3)}, {}, "'degree' has no range"),
+        ({"C": stats.gamma}, {}, "'C' has no range"),
     ],
 )
 def test_bad_spaces_are_refused(space, arguments, message):

@@ -1,6 +1,7 @@
 """Bayesian search."""
 
 import copy
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -89,17 +90,28 @@ class BayesSearchCV(Search):
     def _revisits_folds(self) -> bool:
         return True
 
+    def _own_sampler(self) -> Any:
+        from optuna.samplers import BaseSampler, TPESampler
+
+        if self.sampler is None:
+            seed = self.random_state
+            if not isinstance(seed, Integral):
+                seed = check_random_state(seed).randint(2**31 - 1)
+            return TPESampler(seed=int(seed), n_startup_trials=_BLIND_TRIALS)
+        if isinstance(self.sampler, BaseSampler):
+            with suppress(TypeError):  # Optuna 5's genetic samplers hold a lock
+                return copy.deepcopy(self.sampler)
+        raise InputError(
+            "sampler must be an Optuna sampler that can be copied, such as "
+            f"optuna.samplers.TPESampler(seed=0); got {self.sampler!r}."
+        )
+
     def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
         import optuna
 
         from foldwise.search.proposals import Proposer, quiet_optuna
 
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        sampler = copy.deepcopy(self.sampler) or optuna.samplers.TPESampler(
-            seed=int(seed), n_startup_trials=_BLIND_TRIALS
-        )
+        sampler = self._own_sampler()
         context = callback_ctx.subcontext(
             task_name="search", max_subtasks=None, sequential_subtasks=False
         )

@@ -45,6 +45,7 @@ class Proposer:
         self.spaces = [Space(each, f"{i}: " * (len(given) > 1)) for i, each in enumerate(given)]
         self.study, self.rounds, self.table = study, rounds, rounds.table()
         self._rows: dict[Hashable, int] = {}
+        self._exhausted = False
         for family, space in enumerate(self.spaces):
             defaults = space.defaults(rounds.engine.problem.estimator)
             for points in [
@@ -58,9 +59,9 @@ class Proposer:
         return {"space": family} if len(self.spaces) > 1 else {}
 
     def run(self, n_trials: int, context: Any) -> None:
-        """Run trials until there are so many, or the time is up."""
+        """Run trials until there are so many, the time is up, or the sampler has no more."""
         for asked in range(0, n_trials, _TOGETHER):
-            if self.rounds.budget.is_spent():
+            if self._exhausted or self.rounds.budget.is_spent():
                 return
             proposals = [self._ask() for _ in range(min(_TOGETHER, n_trials - asked))]
             new: dict[Hashable, Params] = {}
@@ -99,10 +100,16 @@ class Proposer:
 
     def _tell(self, proposal: _Proposal, values: Any) -> None:
         own = values[[self._rows[self._key(proposal, points)] for points in proposal.points]]
-        if np.isfinite(own[0]):
-            self.study.tell(proposal.trial, float(own[0]))
-        else:
-            self.study.tell(proposal.trial, state=TrialState.FAIL)
+        try:
+            if np.isfinite(own[0]):
+                self.study.tell(proposal.trial, float(own[0]))
+            else:
+                self.study.tell(proposal.trial, state=TrialState.FAIL)
+        except RuntimeError as error:
+            # A sampler that has tried everything stops the study, which only `optimize` allows.
+            if "Study.stop" not in str(error):
+                raise
+            self._exhausted = True
         # Only the best free answer joins the study: all of them would crowd out real trials.
         best = int(np.where(np.isfinite(own), own, -np.inf).argmax())
         if best and not own[best] <= own[0]:

@@ -1,6 +1,7 @@
 """A search space as Optuna sees it: lists, SciPy's distributions or Optuna's own."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -39,8 +40,8 @@ class Dimension:
         if self.values is not None:
             return self.values[int(self.distribution.to_internal_repr(point))]
         if self.quantiles_of is not None:
-            value = self.quantiles_of.ppf(point)
-            return int(value) if hasattr(self.quantiles_of, "pmf") else float(value)
+            value = float(self.quantiles_of.ppf(point))
+            return int(value) if hasattr(self.quantiles_of, "pmf") and value.is_integer() else value
         return point
 
     def point(self, value: Any) -> list[Any]:
@@ -108,21 +109,32 @@ def _is_below(one: Any, other: Any) -> bool:
     return isinstance(one, Real) and isinstance(other, Real) and float(one) < float(other)
 
 
+def _support(label: str, distribution: Any) -> tuple[float, float]:
+    with suppress(TypeError):  # it lacks its arguments, or has arrays for them
+        low, high = map(float, distribution.support())
+        if low <= high:  # SciPy answers NaN for arguments that are not valid
+            return low, high
+    raise InputError(
+        f"The distribution of {label!r} has no range of values. Check its arguments: "
+        "uniform(start, width) needs a width above 0, loguniform(low, high) needs "
+        "0 < low < high, and randint(low, high) leaves out high."
+    )
+
+
 def _dimension(label: str, given: Any) -> Dimension:
     if isinstance(given, CategoricalDistribution):
-        return Dimension(label, given, given.choices)
+        return _dimension(label, given.choices)
     if isinstance(given, BaseDistribution):
         return Dimension(label, given)
     if isinstance(given, range) and len(given) and given.step > 0:
         return Dimension(label, IntDistribution(given[0], given[-1], step=given.step))
     if hasattr(given, "ppf"):
-        kind, (low, high) = getattr(getattr(given, "dist", None), "name", None), given.support()
+        kind = getattr(getattr(given, "dist", None), "name", None)
+        low, high = _support(label, given)
         if kind == "randint":
             return Dimension(label, IntDistribution(int(low), int(high)))
         if kind == "uniform" or (kind in ("loguniform", "reciprocal") and low > 0):
-            return Dimension(
-                label, FloatDistribution(float(low), float(high), log=kind != "uniform")
-            )
+            return Dimension(label, FloatDistribution(low, high, log=kind != "uniform"))
         return Dimension(
             f"{label} (quantile)", FloatDistribution(1e-4, 1 - 1e-4), quantiles_of=given
         )
