@@ -3,6 +3,7 @@
 import pickle
 import threading
 import time
+from importlib import import_module
 
 import joblib
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
+from foldwise.errors import InputError
 from tests.engine.faults import Faulty
 from tests.reference import same_search, table
 
@@ -42,6 +44,21 @@ def test_the_same_plan_gives_the_same_scores(client):
     assert not [name for names in plugins.values() for name in names if "foldwise" in name]
     with client.as_current(), joblib.parallel_config(backend="dask", client=client):
         same_search(pipe, {"ridge__alpha": [1, 2, 3]}, X, y, options={"n_jobs": 2})
+
+
+def test_a_problem_that_workers_cannot_load_leaves_nothing_behind(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def score(model, X, y): return 0")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"only_here.*every worker"):
+        fw.cross_val_score(Ridge(), X, y, scoring=import_module("only_here").score, client=client)
+    assert not [name for name in client.cluster.scheduler.worker_plugins if "foldwise" in name]
+
+
+def test_a_closed_client_is_refused(client):
+    closed = Client(client.cluster, set_as_default=False)
+    closed.close()
+    with pytest.raises(InputError, match="closed"):
+        fw.cross_val_score(Ridge(), X, y, client=closed)
 
 
 def test_bad_fits_do_not_take_a_worker_down(client):
