@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import timing
-from benchmarks.calibration.settings import LOG_LOSS, MAE, SETTINGS
+from benchmarks.calibration.settings import LOG_LOSS, MAE, SETTINGS, drawn
 from benchmarks.calibration.simulate import nested, run
 from foldwise.analysis.verdict import judge
 
@@ -71,21 +71,23 @@ def row(setting, verdicts, truth, nested_scores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=200)
+    parser.add_argument("--repeats", type=int, default=500)
     parser.add_argument("--nested-repeats", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--split-scores", action="store_true", help="discard the predictions")
+    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--drawn", type=int, help="run so many random settings instead")
+    parser.add_argument("--split-scores", action="store_true", help="discard predictions and folds")
     parser.add_argument("--cache", type=Path, help="a folder in which to keep the searches")
     options = parser.parse_args()
     if options.cache:
         options.cache.mkdir(exist_ok=True)
     seeds = range(options.first_seed, options.first_seed + options.repeats)
     timing.header(*COLUMNS)
-    warned, missed = [], 0
-    for setting in SETTINGS:
+    warned, missed, settings = [], 0, drawn(options.drawn) if options.drawn else SETTINGS
+    for setting in settings:
         searches, truth = zip(*results(run, setting, seeds, options.cache), strict=True)
         verdicts = [
-            judge(replace(s, held_out=None) if options.split_scores else s) for s in searches
+            judge(replace(s, held_out=None, folds=None) if options.split_scores else s)
+            for s in searches
         ]
         nested_scores = results(nested, setting, seeds[: options.nested_repeats], options.cache)
         cells = row(setting, verdicts, np.array(truth), nested_scores)
@@ -93,7 +95,7 @@ def main():
         missed += bool(cells[-1])
         if setting.signal in ("strong", "near-perfect"):
             warned += [any(f.severity == "warning" for f in v.findings) for v in verdicts]
-    print(f"\n{missed} of {len(SETTINGS)} settings miss a figure.")
+    print(f"\n{missed} of {len(settings)} settings miss a figure.")
     print(f"{np.mean(warned):.1%} of {len(warned):,} searches with a clear signal gave a warning.")
     sys.exit(bool(missed or np.mean(warned) >= 0.05))
 

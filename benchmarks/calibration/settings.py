@@ -1,5 +1,7 @@
 """The searches of the calibration study."""
 
+import random
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import foldwise as fw
+from benchmarks.calibration.worlds import SIGNALS
 
 NEIGHBOURS = {"n_neighbors": [1, 3, 5, 9, 15, 25], "weights": ["uniform", "distance"]}
 MODELS = {
@@ -126,4 +129,30 @@ SETTINGS = [
     Setting("time", "strong", 100, "r2", "ridge"),
     Setting("time", "strong", 2000, "roc_auc", "logistic"),
     Setting("binary", "near-perfect", 50, "roc_auc", "logistic"),
+    Setting("binary", "near-perfect", 50, LOG_LOSS, "logistic"),
+    Setting("multiclass", "noise", 200, LOG_LOSS, "logistic"),
+    Setting("mislabelled", "near-perfect", 50, "roc_auc", "logistic"),
+    Setting("mislabelled", "near-perfect", 200, "accuracy", "logistic"),
 ]
+
+
+def drawn(count):
+    """Return other settings, drawn at random from those on which every fold can be scored."""
+    rng, settings = random.Random(0), []
+    for task in cycle(["binary", "imbalanced", "multiclass", "regression", "grouped", "time"]):
+        rows, metrics = rng.choice([50, 100, 200, 500, 1000]), ["accuracy", "f1", LOG_LOSS]
+        models = ["logistic", "neighbors", "tree"] + ["svm"] * (rows <= 200)
+        if task == "regression" or (task in ("grouped", "time") and rng.random() < 0.5):
+            metrics, models = ["r2", MAE], ["ridge", "neighbors (values)"]
+        elif task == "multiclass":
+            metrics[1] = "f1_macro"
+        else:
+            metrics.append("roc_auc")
+        metric = rng.choice(metrics)
+        model = "logistic" if metric == LOG_LOSS else rng.choice(models)
+        setting = Setting(task, rng.choice(list(SIGNALS)), rows, metric, model)
+        needs_rows = task == "time" or (task != "binary" and metric in (LOG_LOSS, "roc_auc"))
+        if not (needs_rows and rows < 200) and setting not in SETTINGS + settings:
+            settings.append(setting)
+        if len(settings) == count:
+            return settings

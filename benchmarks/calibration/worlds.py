@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 # How far apart the classes lie, and a regression's signal over its noise, in deviations.
 SIGNALS = {"noise": 0.0, "weak": 0.8, "strong": 2.2, "near-perfect": 4.4}
 SHARES = {"imbalanced": [0.85, 0.15], "multiclass": [0.25] * 4}
-N_FEATURES, GROUP_SIZE, MEMORY = 10, 8, 0.6
+N_FEATURES, GROUP_SIZE, MEMORY, MISLABELLED = 10, 8, 0.6, 0.03
 
 
 def draw(task, signal, n_rows, rng, regression):
@@ -33,4 +33,6 @@ def draw(task, signal, n_rows, rng, regression):
         X[np.arange(n_rows), y] += distance / np.sqrt(2) * 1.15
     else:
         X[:, :4] += distance / 2 * y[:, None]
+    if task == "mislabelled":
+        y = y ^ (rng.random(n_rows) < MISLABELLED)
     return X, y, groups

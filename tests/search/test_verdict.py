@@ -287,6 +287,16 @@ def test_text_html_and_json():
     assert json.loads(json.dumps(verdict.to_dict(), allow_nan=False)) == verdict.to_dict()
 
 
+def test_the_text_names_the_winner_s_family_and_speaks_only_for_finishers():
+    lone = fw.GridSearchCV(LogisticRegression(), {"C": [1]}, cv=FOLDS).fit(X, y)
+    rival = evidence_of(fw.GridSearchCV(SVC(), {"C": [1e-4]}, cv=FOLDS).fit(X, y))
+    text = str(judge(concatenate([evidence_of(lone), rival])))
+    assert "Winner: LogisticRegression, C=1" in text and "no other candidate comes" in text
+    dropped = replace(rival, done=np.arange(5)[None] < 2)
+    assert "no other that finished comes" in str(judge(concatenate([evidence_of(lone), dropped])))
+    assert "Winner: C=1" in str(fw.verdict(lone))
+
+
 def test_searching_again_gains_nothing():
     rng = np.random.default_rng(3)
     data = rng.normal(size=(100, 5)), np.arange(100) % 2

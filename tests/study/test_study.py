@@ -36,6 +36,12 @@ def test_scores_are_scikit_learns_on_the_same_rows(searched):
     assert result.to_dict()["confusion"] == confusion_matrix(y, model.predict(X)).tolist()
 
 
+def test_verdict_takes_a_study(searched):
+    assert fw.verdict(searched) == searched.verdict()
+    with pytest.raises(InputError, match="holds its own data"):
+        fw.verdict(searched, [[0]], [0])
+
+
 def test_the_test_set_is_scored_once(searched):
     assert searched.to_dict()["test"] is None and "is sealed" in str(searched)
     first = searched.test()

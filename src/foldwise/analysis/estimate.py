@@ -13,15 +13,16 @@ from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.noise import (
     Noise,
     evidence_noise,
-    fold_noise,
     paired_noise,
     usable_predictions,
 )
 from foldwise.analysis.plateau import on_plateau
 from foldwise.analysis.pooling import emphasis
+from foldwise.analysis.probabilities import cost_of_a_wrong_label, gain_from_stratifying
 from foldwise.analysis.scales import Scale
 from foldwise.analysis.selection import Choose, Selection, bootstrap
 from foldwise.analysis.simplicity import Simplest
+from foldwise.analysis.splits import most_trials, split_noise
 from foldwise.engine.problem import Array
 
 # Given a shift of every candidate's scores, returns the index of the winner.
@@ -55,21 +56,35 @@ def estimate_winner(evidence: Evidence, order: Simplest, replay: Replay | None) 
         score -= selection.luck * _HIDDEN_LUCK * _doubt(score, floor, selection.error(lead))
     if choose is None:
         score = min(score, _own_ceiling(evidence, noise, selection, score))
+    score -= gain_from_stratifying(evidence, score, baseline)
     scale = Scale.of(evidence.metric, means)
     score = scale.clip(score)
-    freedom = noise.tail_freedom(selection.wins) if scale.worst == -np.inf else noise.freedom
-    interval = scale.interval(score, selection.error(noise), freedom, noise.trials)
+    interval = _interval(evidence, scale, score, noise, selection)
     method = f"bootstrap of out-of-fold predictions, by {noise.unit}"
-    method = "bootstrap of split scores" if noise.unit == "folds" else method
+    if noise.unit == "folds":
+        method = "bootstrap of split scores" + ", weighted by time" * evidence.ordered
     return Estimate(score, interval, method, baseline, noise.critical() * selection.error(lead))
+
+
+def _interval(
+    evidence: Evidence, scale: Scale, score: float, noise: Noise, selection: Selection
+) -> tuple[float, float]:
+    tailed = scale.worst == -np.inf and not evidence.ordered
+    freedom = noise.tail_freedom(selection.wins) if tailed else noise.freedom
+    mishap = cost_of_a_wrong_label(evidence)
+    low, high = scale.interval(score, selection.error(noise), freedom, noise.trials, mishap)
+    if noise.unit == "folds" and scale.worst == 0:
+        least, most = scale.interval(score, 0, freedom, most_trials(evidence, noise))
+        return min(low, least), max(high, most)
+    return low, high
 
 
 def _noises(evidence: Evidence) -> tuple[Noise, Noise, float | None]:
     """Return the noise of the finishers' scores and of their leads over a constant; its score."""
-    rivals, seen = evidence.finishers, evidence.done[evidence.winner]
+    rivals = evidence.finishers
     held_out = usable_predictions(evidence, rivals)
     if held_out is None:
-        noise = fold_noise(evidence.scores[rivals][:, seen], evidence.test_ratio, evidence.folds)
+        noise = split_noise(evidence)
         return noise, noise, known_baseline(evidence)
     noise = evidence_noise(evidence, held_out, evidence.means[rivals])
     predictions, score = best_constant(held_out)

@@ -18,7 +18,10 @@ from foldwise.engine.problem import Array, Fold
 
 # A row is scored in one fold and trained on in the others, which multiplies the variance that
 # held-out rows show by up to two: the covariance of two rows' losses is at most their variance.
-_DEPENDENCE = 2.0
+DEPENDENCE = 2.0
+# In time, of two rows only the earlier trains the other's model. But blocks depend on their
+# neighbours too, which doubles the variance of those this many rows long.
+_DEPENDENCE_IN_TIME, _SHORT_BLOCK = 1.5, 10
 _NEARLY_ALL = 0.999
 _MAX_UNITS = 500
 _MAX_PREDICTIONS = 6_000_000
@@ -136,7 +139,10 @@ def row_noise(held_out: HeldOut, folds: list[Fold], ordered: bool, means: Array)
     pooled = np.concatenate(scores)
     trusted = np.isfinite(pooled) & (sampled > _NEARLY_ALL)
     scale = sqrt(sampled * len(starts) / max(len(starts) - 1, 1))
-    inflation = _DEPENDENCE if len(used) > 1 else 1.0
+    inflation = DEPENDENCE if len(used) > 1 else 1.0
+    if unit == "blocks of time" and len(used) > 1:
+        block = len(held_out.rows) / sampled / len(starts)
+        inflation = max(_DEPENDENCE_IN_TIME, 1 + _SHORT_BLOCK / block)
     return Noise(
         np.where(trusted, pooled, means),
         np.nan_to_num(np.concatenate(effects), posinf=0, neginf=0) * scale,

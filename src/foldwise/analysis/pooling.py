@@ -12,6 +12,8 @@ from foldwise.analysis.evidence import HeldOut
 from foldwise.engine.metrics import R2, AveragePrecision, RocAuc
 from foldwise.engine.problem import Array, Fold
 
+_MEMORY = 0.7
+
 
 def poolable(held_out: HeldOut, folds: list[Fold], ordered: bool) -> HeldOut:
     """Weigh all folds the same or, in time, more the nearer their training is to all the rows."""
@@ -22,7 +24,7 @@ def poolable(held_out: HeldOut, folds: list[Fold], ordered: bool) -> HeldOut:
     if not isinstance(held_out.metric, R2):
         return held_out
     # Each period has its own level, so that pooling gives no credit for following a trend.
-    return _centred(held_out, held_out.fold if ordered else np.zeros_like(held_out.fold))
+    return _centred(held_out, ordered)
 
 
 def emphasis(folds: list[Fold]) -> Array:
@@ -31,13 +33,27 @@ def emphasis(folds: list[Fold]) -> Array:
     return np.asarray(squares / squares.mean())
 
 
-def _centred(held_out: HeldOut, period: Array) -> HeldOut:
+def _centred(held_out: HeldOut, ordered: bool) -> HeldOut:
     """Keep the errors, and give the target its unbiased variance around each period's mean."""
     y, w = held_out.target, held_out.weights
+    period = held_out.fold if ordered else np.zeros_like(held_out.fold)
     level = np.bincount(period, w * y)[period] / np.bincount(period, w)[period]
     sizes = np.bincount(period)[period].clip(2, max(2, len(np.unique(held_out.rows))))
+    if ordered:
+        sizes = (sizes / _rows_per_draw(y - level, period)).clip(2)
     target = (y - level) * np.sqrt(sizes / (sizes - 1))
     return replace(held_out, target=target, predictions=held_out.predictions + (target - y))
+
+
+def _rows_per_draw(wander: Array, period: Array) -> float:
+    """Return how many neighbouring rows say as much about their level as one independent row."""
+    paired = np.diff(period) == 0
+    if not (paired.any() and wander.any()):
+        return 1.0
+    seen = (wander[1:] * wander[:-1])[paired].mean() / np.mean(wander**2)
+    # Centring hides part of the memory (Kendall). More than the limit is a trend, not memory.
+    memory = np.clip(seen + (1 + 3 * seen) * (1 - paired.mean()), 0, _MEMORY)
+    return float((1 + memory) / (1 - memory))
 
 
 def pooled_effects(held_out: HeldOut) -> tuple[Array, Array]:

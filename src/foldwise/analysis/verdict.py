@@ -55,6 +55,10 @@ class Verdict(Readable):
         The parameters of the winner's family, the most important first.
     metric, winner, params, n_candidates, n_folds
         What was judged. `params` are the winner's.
+    n_finishers : int
+        How many candidates were scored on all the winner's folds.
+    family : str
+        The winner's kind of model, where several kinds competed and `params` does not say.
     """
 
     best_score: float
@@ -73,6 +77,8 @@ class Verdict(Readable):
     params: Params
     n_candidates: int
     n_folds: int
+    n_finishers: int
+    family: str
 
     def to_dict(self) -> dict[str, Any]:
         """Return the verdict as JSON-ready data."""
@@ -94,7 +100,8 @@ class Verdict(Readable):
         )
         others = len(self.plateau) - 1
         third = f"{others:,} other candidate{'s' * (others > 1)} cannot be told from it."
-        third = third if others else "no other candidate comes close."
+        rivals = "candidate" if self.n_finishers == self.n_candidates else "that finished"
+        third = third if others else f"no other {rivals} comes close."
         beaten = all(finding.code != "no-signal" for finding in self.findings)
         if self.baseline is None and beaten:
             return f"{first} {second} In a paired comparison, {third}"
@@ -116,7 +123,7 @@ class Verdict(Readable):
 
     def blocks(self) -> list[str | Table]:
         """Return the summary, the details and the findings."""
-        details = [f"Winner: {settings(self.params)}"]
+        details = [f"Winner: {self.family}{', ' * bool(self.family)}{settings(self.params)}"]
         if len(self.ties) > 1:
             details.append(f"Ties: {len(self.ties):,} candidates have exactly this score")
         flat = any(finding.code == "flat-grid" for finding in self.findings)
@@ -178,4 +185,12 @@ def judge(evidence: Evidence, order: Simplest = simplest, replay: Replay | None 
         params=evidence.params[winner],
         n_candidates=len(evidence.params),
         n_folds=int(seen.sum()),
+        n_finishers=len(rivals),
+        family=_family(evidence),
     )
+
+
+def _family(evidence: Evidence) -> str:
+    family = evidence.families[evidence.winner]
+    named = f"{family}(" in settings(evidence.params[evidence.winner])
+    return "" if named or len(set(evidence.families)) == 1 else family

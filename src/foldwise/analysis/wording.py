@@ -19,7 +19,7 @@ class Readable(ABC):
         """Return paragraphs, and tables whose first row is the header."""
 
     def __repr__(self) -> str:
-        return "\n\n".join(b if isinstance(b, str) else _text_table(b) for b in self.blocks())
+        return "\n\n".join(b if isinstance(b, str) else text_table(b) for b in self.blocks())
 
     def _repr_html_(self) -> str:
         parts = (
@@ -32,7 +32,8 @@ class Readable(ABC):
         return f'<div class="foldwise tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _text_table(table: Table) -> str:
+def text_table(table: Table) -> str:
+    """Return a table in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 

@@ -23,7 +23,7 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 def show(blocks: Sequence[Any], stream: TextIO | None = None) -> None:
     """Print paragraphs and tables, wrapped if a person is reading."""
-    from foldwise.analysis.wording import _text_table as text_table
+    from foldwise.analysis.wording import text_table
 
     stream = stream or sys.stdout
     for block in blocks:

@@ -11,10 +11,9 @@ from foldwise import __version__
 from foldwise.analysis.evidence import plain_params
 from foldwise.analysis.spelling import as_code
 from foldwise.engine.problem import Array
-from foldwise.errors import InputError
 from foldwise.reporting.record import Record
 from foldwise.search.reading import evidence_of, fitted_search, on_these_folds
-from foldwise.search.verdict import redraw_folds, verdict
+from foldwise.search.verdict import is_study, redraw_folds, verdict
 
 _OPTIONS = ("scoring", "refit", "n_iter", "factor", "resource", "race", "time_budget")
 _MAX_BRANCHES = 8
@@ -22,10 +21,10 @@ _MAX_BRANCHES = 8
 
 def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> Record:
     """Return the record of a fitted search or a study. The data are as for `verdict`."""
-    if isinstance(source, Record) or hasattr(source, "record"):
-        if X is not None or y is not None:
-            raise InputError("A study holds its own data. Leave out X and y.")
-        return source if isinstance(source, Record) else source.record()
+    if isinstance(source, Record):
+        return source
+    if is_study(source, X, y):
+        return source.record()  # type: ignore[no-any-return]
     search = fitted_search(source)
     judged, evidence = verdict(search, X, y, groups=groups), evidence_of(search)
     if evidence.folds is None and X is not None:

@@ -37,7 +37,7 @@ def verdict(search: Any, X: Any = None, y: Any = None, *, groups: Any = None) ->
 
     Parameters
     ----------
-    search : fitted search
+    search : fitted search or Study
         From foldwise or scikit-learn. A foldwise search that was not pickled still has its
         out-of-fold predictions, which give a tighter interval than split scores do.
     X, y : array-like, optional
@@ -50,6 +50,8 @@ def verdict(search: Any, X: Any = None, y: Any = None, *, groups: Any = None) ->
     -------
     Verdict
     """
+    if is_study(search, X, y):
+        return search.verdict()  # type: ignore[no-any-return]
     search = fitted_search(search)
     evidence = evidence_of(search)
     if X is not None:
@@ -59,6 +61,14 @@ def verdict(search: Any, X: Any = None, y: Any = None, *, groups: Any = None) ->
     if evidence.rule == "custom":
         return judge(evidence, replay=_replay_of(search, evidence.winner))
     return judge(evidence, search.refit if evidence.rule == "simplest" else simplest)
+
+
+def is_study(source: Any, X: Any, y: Any) -> bool:
+    """Tell a study from a search, and refuse data that are given with one."""
+    study = hasattr(source, "record")
+    if study and (X is not None or y is not None):
+        raise InputError("A study holds its own data. Leave out X and y.")
+    return study
 
 
 def _replay_of(search: Any, winner: int) -> Replay:

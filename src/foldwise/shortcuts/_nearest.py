@@ -118,7 +118,7 @@ def _screen(X: Array, queries: Array, width: int) -> Shortlist:
 
 
 def _settle(X: Array, queries: Array, shortlist: Shortlist, k: int) -> Nearest:
-    squared = np.empty(shortlist.rows.shape)
+    squared: Array = np.empty(shortlist.rows.shape)
     for part in _parts(len(queries), 8 * squared.shape[1] * X.shape[1]):
         gaps = X.take(shortlist.rows[part], axis=0)
         gaps -= queries[part, None]
