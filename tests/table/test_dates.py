@@ -54,6 +54,7 @@ def test_eight_digits_and_cells_that_lost_their_format():
     assert learn(MOMENTS.dt.strftime("%Y%m%d"), "date")[1] == MOMENTS.dt.normalize().tolist()
     assert learn([*MOMENTS[:9].astype(str), *SERIALS[9:].astype(str)])[1] == MOMENTS.tolist()
     assert learn(range(1, 32), "date")[0][0].kind == "number"
+    assert learn(["09:30", "10:00"], "opens_at")[1] == [34200, 36000]
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%y", "%d-%b-%y"])

@@ -68,6 +68,7 @@ FORMS = {
     "comment": lambda f: below_header(f, "# checked"),
     "empty rows": lambda f: csv(f).replace("\n", "\n\n  \n", 3) + ",,,,,\n",
     "totals": lambda f: csv(f) + "1,2,3,Total,,\nSource: the register\n",
+    "subtotals": lambda f: csv(f) + "1,2,3,Köln Total,,\n1,2,3,Grand Total,,\n",
     "header repeated": lambda f: csv(f[:20]) + csv(f[20:]),
     "padding": lambda f: csv(f).replace(",", " ,  "),
     "padded quotes": lambda f: csv(f, quoting=1).replace(",", ", "),

@@ -112,6 +112,7 @@ def test_new_rows_are_read_as_training_was(trained, save):
         read = schema.read(source)
         pd.testing.assert_frame_equal(read.X, dataset.train.X)
         assert not read.findings
+        assert read.table.names == [*frame.columns[::-1], "extra"]
 
 
 def test_one_new_row_with_surprises(trained, save):
@@ -206,7 +207,7 @@ def test_fractions_are_not_taken_for_the_percentages_of_training(healthy):
     schema = prepare(
         frame.assign(age=frame["age"].map("{}%".format)), Options(target="y")
     ).design.schema
-    for given, read in (("0.5%", 0.5), (31, 31), (0, 0)):
-        assert schema.read(frame.assign(age=given)).X["age"][0] == read
+    for cell, read in (("0.5%", 0.5), (31, 31), (0, 0)):
+        assert schema.read(frame.assign(age=cell)).X["age"][0] == read
     with pytest.raises(InputError, match="could mean 12% or"):
         schema.read(frame.assign(age=frame["age"] / 100))

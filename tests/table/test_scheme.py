@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -175,3 +176,43 @@ def test_sealed_features_change_nothing_else(scheme, change, healthy, save):
     pd.testing.assert_frame_equal(after.train.X, before.train.X)
     assert [list(test) for _, test in after.folds] == [list(test) for _, test in before.folds]
     assert not after.test.X.equals(before.test.X)
+
+
+def test_a_dropped_date_or_entity_still_splits_the_rows(healthy):
+    by_date = run(healthy().sort_values("joined"), drop="joined")
+    assert (by_date.design.scheme, by_date.design.excluded) == ("time", {"joined": "dropped"})
+    assert "joined" not in by_date.train.X
+    assert_apart(run(visits(), drop="patient"), visits()["patient"])
+    assert run(visits(), drop="patient", group="none").design.scheme == "shuffled"
+    assert run(healthy().assign(joined="01/02/2024"), drop="joined").design.scheme == "shuffled"
+
+
+@pytest.mark.parametrize("scheme", ["shuffled", "group", "time"])
+def test_sealed_targets_change_nothing_else(scheme, healthy):
+    frame = (
+        healthy().sort_values("joined")
+        if scheme == "time"
+        else visits(effect=2 * (scheme == "group"))
+    )
+    before = run(frame)
+    frame.iloc[before.test.rows, -1] = np.random.default_rng(1).normal(size=len(before.test.y)) * 99
+    after = run(frame)
+    assert (after.design, list(after.test.rows)) == (before.design, list(before.test.rows))
+    assert after.design.scheme == scheme
+
+
+def test_sealed_classes_do_not_choose_the_metric(healthy):
+    frame = healthy().sort_values("joined")
+    rare = np.arange(400) % 15 == 0
+    for late in (rare, np.arange(400) % 2 == 0):
+        labels = np.where(np.arange(400) < 330, rare, late)
+        assert run(frame.assign(y=labels)).design.metric == "average_precision"
+
+
+def test_an_outvoted_check_leaves_no_trace():
+    frame = visits().assign(site=np.random.default_rng(0).integers(12, size=400))
+    found, named = run(frame), run(frame, group="patient")
+    assert replace(found.design, findings=[]) == replace(named.design, findings=[])
+    assert [list(found.train.rows[b]) for _, b in found.folds] == [
+        list(named.train.rows[b]) for _, b in named.folds
+    ]

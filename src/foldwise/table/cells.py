@@ -39,7 +39,8 @@ def trimmed(cells: Cells) -> Cells:
 
 def as_text(cells: Cells) -> Cells:
     """Return the cells as text, null where they are missing."""
-    return blanked(text := cells.cast(pa.string()), pc.is_in(text, _MISSING_SET))
+    text = cells if is_text(cells) else cells.cast(pa.string())
+    return blanked(text, pc.is_in(text, _MISSING_SET))
 
 
 def without_placeholders(text: Cells) -> Cells:
@@ -73,9 +74,8 @@ def level_key(value: str) -> str:
 
 def _resaved(key: str) -> str:
     """Reduce a label further, to what stays when another program saves it: 01234 becomes 1234."""
-    return (
-        repr(float(key)) if re.fullmatch(r"\d{1,15}(\.\d+)?", key := _TRUTH.get(key, key)) else key
-    )
+    key = _TRUTH.get(key, key)
+    return repr(float(key)) if re.fullmatch(r"\d{1,15}(\.\d+)?", key) else key
 
 
 def find_levels(text: Cells) -> list[str]:

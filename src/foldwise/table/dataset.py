@@ -89,17 +89,18 @@ def prepare(source: Any, options: Options) -> Dataset:
     whole = _read(source, options)
     options = options.resolved(whole.names)
     target = read_target(whole, options)
-    metric = choose_metric(target, options.metric)
     table = whole if len(target.rows) == len(whole) else whole.take(target.rows)
     weights = _read_weights(table, options)
-    table, excluded = _candidates(table, options)
+    excluded = _ruled_out(table, options)
 
     scheme = choose_scheme(table, target, options)
     train, test = _sides(scheme)
+    metric = choose_metric(target, train, options.metric)
     folds, fold_findings = make_folds(scheme, target, train, options)
     if scheme.name == "group" and scheme.column and scheme.column not in options.keep:
         excluded[scheme.column] = "possible-groups"
 
+    table = table.select(options.allowed(table.names))
     train_table = table.take(train)
     columns, X = learn_columns(train_table, options.spelling)
     X = X.drop(columns=list(excluded), errors="ignore")
@@ -145,15 +146,13 @@ def prepare(source: Any, options: Options) -> Dataset:
     return Dataset(design, part(X, train), part(X_test, test), folds, test_findings)
 
 
-def _candidates(table: Table, options: Options) -> tuple[Table, dict[str, str]]:
-    """Return the columns that may be features or split the rows, and those the user ruled out."""
+def _ruled_out(table: Table, options: Options) -> dict[str, str]:
+    """Return the columns that the options exclude, with the reason."""
     excluded = dict.fromkeys(options.drop, "dropped")
     if options.weight and options.weight not in options.keep:
         excluded[options.weight] = "weight"
-    names = [name for name in table.names if name != options.target]
-    _require_features(len(names) - len(excluded), excluded)
-    kept = [name for name in names if name not in excluded or name in options.split_columns]
-    return table.select(kept), excluded
+    _require_features(len(table.names) - 1 - len(excluded), excluded)
+    return excluded
 
 
 def _read_sealed(features: list[Column], table: Table, X_train: Any) -> tuple[Any, list[Finding]]:

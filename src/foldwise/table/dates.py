@@ -45,11 +45,11 @@ _RARER_SHAPES = [
 _ANY_SHAPE = "|".join([*_SHAPES, *(shape for shape, _ in _RARER_SHAPES)])
 _BEFORE_SHORT_YEAR = rf"^((?:\d\d?[-/.]){{2}}|{_WEEKDAY}{_DAY_MONTH})"
 _PAST_TWELVE = r"(?:1[3-9]|[23]\d)"
-# The range of each count, its unit and its origin: spreadsheet days, then Unix time.
+# The range of each count, its origin and its unit in milliseconds.
 _SERIALS = [
-    (10_000, 73_050, "D", "1899-12-30"),
-    (5e8, 3e9, "s", "unix"),
-    (5e11, 3e12, "ms", "unix"),
+    (10_000, 73_050, np.datetime64("1899-12-30"), 86_400_000),  # spreadsheets
+    (5e8, 3e9, np.datetime64("1970"), 1000),
+    (5e11, 3e12, np.datetime64("1970"), 1),
 ]
 
 
@@ -98,7 +98,7 @@ def read_dates(cells: Cells, order: str | None, first_year: int = FIRST_YEAR) ->
     for shape in _SHAPES:
         if len(fits := np.flatnonzero(matches(text, shape))):
             dates[fits] = _parse(text.take(fits), shape, order, first_year)
-    if len(rest := np.flatnonzero(np.isnat(dates[:-1]))):
+    if len(rest := np.flatnonzero(matches(text, r"[\d.,]+") & np.isnat(dates[:-1]))):
         dates[rest] = counted_dates(read_numbers(text.take(rest)))
     return dates[np.asarray(encoded.indices.fill_null(-1), np.intp)]
 
@@ -106,10 +106,10 @@ def read_dates(cells: Cells, order: str | None, first_year: int = FIRST_YEAR) ->
 def counted_dates(numbers: NDArray[np.float64]) -> Dates:
     """Read spreadsheet serial days, Unix time and the likes of 20240131; others become NaT."""
     dates = np.full(len(numbers), np.datetime64("NaT", "us"))
-    for low, high, unit, origin in _SERIALS:
-        if (fits := (low <= numbers) & (numbers <= high)).any():
-            dates[fits] = pd.to_datetime(numbers[fits], unit=unit, origin=origin).round("ms")
-    if (fits := (1.9e7 < numbers) & (numbers < 2.1e7)).any():
+    for low, high, origin, unit in _SERIALS:
+        fits = (numbers >= low) & (numbers <= high)
+        dates[fits] = origin + (numbers[fits] * unit).round().astype("timedelta64[ms]")
+    if (fits := (numbers > 1.9e7) & (numbers < 2.1e7)).any():
         digits = numbers[fits].astype(int).astype(str)
         dates[fits] = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
     return dates

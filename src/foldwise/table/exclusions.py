@@ -28,7 +28,7 @@ def find_exclusions(
             Finding(code, "warning" if is_grave else "note", f"{evidence} {outcome}", names)
         )
 
-    if flat := [name for name in X if _is_constant(X[name])]:
+    if flat := [name for name, values in X.items() if _is_constant(values)]:
         exclude(flat, "constant", f"There is one value or none in {listing(flat)}.")
     X = X.drop(columns=flat)
     for name, evidence in find_identifiers(X, target.rows[train]).items():
@@ -61,7 +61,7 @@ def find_exclusions(
 
 def _is_constant(values: Any) -> bool:
     """A column with one value and gaps still tells rows apart."""
-    return bool(values.iloc[:100].nunique(dropna=False) == 1 == values.nunique(dropna=False))
+    return all(len(part.unique()) == 1 for part in (values.array[:100], values.array))
 
 
 def _strong_finding(shares: dict[str, float], target: str) -> Finding:

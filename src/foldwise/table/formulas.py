@@ -15,8 +15,11 @@ _SHORTLIST = 6
 
 def find_formula(X: Any, y: Floats) -> list[str]:
     """Return the fewest numeric columns that reproduce `y` to within rounding, or none."""
-    X = X.loc[:, (X.notna().mean() >= 0.5) & (X.nunique() > 1)]
     values = X.to_numpy(dtype=float)
+    usable = (np.isnan(values).mean(axis=0) <= 0.5) & (
+        np.fmin.reduce(values) < np.fmax.reduce(values)
+    )
+    names, values = X.columns[usable], values[:, usable]
     with np.errstate(all="ignore"):
         for logs in (False, True):
             A, b = (_log(values), _log(y)) if logs else (values, y)
@@ -26,7 +29,7 @@ def find_formula(X: Any, y: Floats) -> list[str]:
                 for size in range(1, _MOST_TERMS + 1):
                     for terms in map(list, combinations(sorted(shortlist), size)):
                         if _reproduces(values[:, terms], y, logs):
-                            return list(X.columns[terms])
+                            return list(names[terms])
     return []
 
 

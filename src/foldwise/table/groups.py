@@ -1,5 +1,6 @@
 """Columns that name a repeated entity, and how much shuffled folds would flatter the score."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 
 from foldwise.analysis.copies import first_equal_row
 from foldwise.table.cells import Rows
-from foldwise.table.identifiers import holds_labels, names_entity
-from foldwise.table.leaks import find_leaks
+from foldwise.table.identifiers import holds_labels, label_numbers, names_entity
+from foldwise.table.leaks import find_leaks, outcomes, value_codes
 from foldwise.table.split import dealt_folds
 from foldwise.table.time_order import names_time
 
@@ -36,40 +37,48 @@ def group_codes(values: Any) -> Rows:
 
 def entity_columns(X: Any) -> list[str]:
     """Return the columns that could name an entity, those whose name says so first."""
-    names = [n for n in X if holds_labels(X[n]) and not names_time(n) and _is_entity(n, X)]
+    traits = _traits(X.iloc[:_PROBE_ROWS, :_PROBE_COLUMNS])
+    names = [
+        name
+        for name, values in X.items()
+        if holds_labels(values) and not names_time(name) and _is_entity(name, values, traits)
+    ]
     return sorted(names, key=lambda name: not names_entity(name))[:_CANDIDATES]
 
 
-def _is_entity(name: str, X: Any) -> bool:
-    values = X[name].dropna()
-    codes, distinct = pd.factorize(values)
-    count = len(distinct)
-    if count < 5 or count > 0.9 * len(values) or len(values) < len(X) / 2:
+def _is_entity(name: str, values: Any, traits: dict[str, Rows]) -> bool:
+    codes = pd.factorize(label_numbers(values))[0]
+    codes = codes[codes >= 0]
+    count = int(codes.max(initial=-1)) + 1
+    if count < 5 or count > 0.9 * len(codes) or len(codes) < len(values) / 2:
         return False
     if names_entity(name):
         return True
-    if np.bincount(codes).max() > len(values) / 5:
+    if np.bincount(codes).max() > len(codes) / 5:
         return False  # a few large categories with a tail of rare ones
     in_runs = bool(np.count_nonzero(np.diff(codes)) < 1.2 * count)
-    if values.dtype == "category":
-        is_coded = pd.Series(distinct[:100]).astype(str).str.fullmatch(r"\D*\d+|\S{16,}").all()
-        if (count >= 10 and (is_coded or in_runs)) or count >= max(30, len(values) / 25):
+    if values.dtype.kind != "f":
+        labels = values.dropna().unique()[:100]
+        is_coded = all(re.fullmatch(r"\D*\d+|\S{16,}", label) for label in labels)
+        if (count >= 10 and (is_coded or in_runs)) or count >= max(30, len(codes) / 25):
             return True
-    is_repeated = 15 <= count <= len(values) / 2.2
-    return is_repeated and (in_runs or _has_attribute(name, X.iloc[:_PROBE_ROWS]))
+    is_repeated = 15 <= count <= len(codes) / 2.2
+    return is_repeated and (in_runs or _has_trait(name, values, traits))
 
 
-def _has_attribute(name: str, X: Any) -> bool:
+def _traits(X: Any) -> dict[str, Rows]:
+    """Number the values of each column that is varied enough to tell entities apart."""
+    codes = {name: pd.factorize(values)[0] for name, values in X.items()}
+    return {name: c for name, c in codes.items() if np.bincount(c + 1).max() < 0.8 * len(c)}
+
+
+def _has_trait(name: str, values: Any, traits: dict[str, Rows]) -> bool:
     """Say whether another column is constant within each value of this one, as an age is."""
-    codes = group_codes(X[name])
+    codes = group_codes(label_numbers(values)[:_PROBE_ROWS])
     first = np.unique(codes, return_index=True)[1][codes]
-    repeats = np.flatnonzero(first != np.arange(len(X)))
-    for other in X.columns[:_PROBE_COLUMNS].drop(name, errors="ignore"):
-        values = pd.factorize(X[other])[0]
-        is_varied = np.bincount(values + 1).max() < 0.8 * len(X)
-        if len(repeats) >= 20 and is_varied and (values == values[first])[repeats].all():
-            return True
-    return False
+    if np.count_nonzero(first != np.arange(len(first))) < 20:
+        return False
+    return any((trait == trait[first]).all() for other, trait in traits.items() if other != name)
 
 
 def measure_flattery(X: Any, y: NDArray[Any], name: str, classifier: bool) -> Flattery:
@@ -82,9 +91,8 @@ def measure_flattery(X: Any, y: NDArray[Any], name: str, classifier: bool) -> Fl
     # A leak would be perfect on either kind of fold, and is excluded later.
     leaks = {column for leak in find_leaks(others, y[rows], groups, classifier) for column in leak}
     used = [column for column in others if column not in leaks] + [name] * is_named
-    columns = [_ranks(X[column].iloc[rows]) for column in used]
-    truth = np.eye(30)[pd.factorize(y[rows])[0] % 30] if classifier else _ranks(y[rows])[:, None]
-    truth = truth[:, truth.std(axis=0) > 0]
+    columns = [value_codes(X[column].iloc[rows]) for column in used]
+    truth = outcomes(y[rows] if classifier else value_codes(y[rows]), classifier)
     if count < 4 or len(rows) < 20 or not columns or truth.size == 0:
         return Flattery(0.0, 0.0, False)
     features = np.column_stack(columns)
@@ -101,11 +109,6 @@ def probe_rows(groups: Rows) -> Rows:
     codes = pd.Series(pd.factorize(groups[rows])[0])
     codes = codes[codes.groupby(codes).cumcount() < max(20, _PROBE_ROWS // codes.nunique())]
     return np.asarray(rows[codes.sort_values(kind="stable").index[:_PROBE_ROWS]])
-
-
-def _ranks(values: Any) -> NDArray[np.intp]:
-    is_ordered = values.dtype.kind in "fM"
-    return np.asarray(pd.factorize(values, sort=is_ordered)[0])
 
 
 def _errors(features: NDArray[Any], truth: NDArray[Any], units: Rows) -> NDArray[np.float64]:

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from foldwise.analysis.copies import first_equal_row
 from foldwise.table.cells import Rows
@@ -40,8 +42,15 @@ def names_entity(name: str) -> bool:
 def holds_labels(values: Any) -> bool:
     """Say whether the column holds categories or whole numbers."""
     if values.dtype.kind == "f":
-        return bool((values.iloc[:1000].dropna() % 1 == 0).all())
+        return not (values.to_numpy()[:1000] % 1 > 0).any()
     return bool(values.dtype == "category")
+
+
+def label_numbers(values: Any) -> NDArray[np.float64]:
+    """Return a column's numbers, or the codes of its categories; NaN where missing."""
+    if values.dtype.kind == "f":
+        return np.asarray(values.to_numpy())
+    return np.where(values.array.codes < 0, np.nan, values.array.codes)
 
 
 def find_identifiers(X: Any, positions: Rows) -> dict[str, str]:
@@ -49,23 +58,25 @@ def find_identifiers(X: Any, positions: Rows) -> dict[str, str]:
     distinct = first_equal_row(X) == np.arange(len(X))  # A copied row repeats its key.
     distinct |= distinct.mean() < 0.25  # So many repeats are rows of a category, not copies.
     found = {}
-    for name in X:
-        if holds_labels(X[name]) and not names_time(name):
-            values = X[name][distinct]
-            if evidence := _evidence(name, values.dropna(), positions[distinct][values.notna()]):
+    for name, values in X.items():
+        if holds_labels(values) and not names_time(name):
+            is_word = values.dtype.kind != "f"
+            keys = label_numbers(values)
+            known = distinct & ~np.isnan(keys)
+            if evidence := _evidence(name, keys[known], is_word, positions[known]):
                 found[name] = evidence
     # A lone column that counts up is the series' own axis.
     return {} if X.shape[1] == 1 and X.dtypes.iloc[0].kind == "f" else found
 
 
-def _evidence(name: str, values: Any, positions: Rows) -> str | None:
-    count = values.nunique()
+def _evidence(name: str, values: NDArray[np.float64], is_word: bool, positions: Rows) -> str | None:
+    count = len(pd.unique(values))
     share = count / max(len(values), 1)
     unique = f"has {count:,} different values in {len(values):,} rows"
     if count < 8 or share < 0.9:
         return None
     is_named = names_entity(name) or (name_words(name) or [""])[-1] in _NUMBER_WORDS - {"index"}
-    if values.dtype == "category":
+    if is_word:
         return unique if is_named or (share >= 0.95 and count >= 15) else None
     if names_key(name) or (is_named and share >= 0.99):
         return unique

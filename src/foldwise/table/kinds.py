@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from foldwise.table.cells import Cells, as_text, is_text, matches, without_placeholders
 from foldwise.table.column import Column
-from foldwise.table.dates import counted_dates, find_first_year, look_like_dates
+from foldwise.table.dates import find_first_year, look_like_dates, read_dates
 from foldwise.table.grid import Table
 from foldwise.table.names import names_date
 from foldwise.table.numbers import read_numbers, shared_unit, shown_marks
@@ -42,14 +41,10 @@ def _feature_kind(name: str, cells: Cells) -> Column:
     """Take numbers for dates if they are named as dates and all fit."""
     column = _find_kind(name, cells)
     if column.kind == "number" and names_date(name):
-        numbers = read_numbers(cells)
-        if len(known := numbers[numbers > 0]) and _are_dates(known).all():
+        is_known = read_numbers(cells) > 0
+        if is_known.any() and not np.isnat(read_dates(cells, None)[is_known]).any():
             return Column(name, "date")
     return column
-
-
-def _are_dates(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return ~np.isnat(counted_dates(numbers))
 
 
 def _find_kind(name: str, cells: Cells) -> Column:
@@ -58,6 +53,8 @@ def _find_kind(name: str, cells: Cells) -> Column:
     if pa.types.is_floating(cells.type):
         return Column(name, "number")
     text = as_text(cells).drop_null()
+    if len(text) and not pc.any(pc.match_substring_regex(text, "[0-9\uff10-\uff19]")).as_py():
+        return _words(name, text)
     # Codes with leading zeros, and keys too long for a float, are not quantities.
     if pc.all(pc.ascii_is_decimal(text)).as_py() and matches(text, r"0\d{3,}|\d{17,}").any():
         return Column(name, "category")
@@ -69,9 +66,13 @@ def _find_kind(name: str, cells: Cells) -> Column:
             if _are_numbers(values, unit):
                 return Column(name, "number", unit=unit)
         if (is_date := look_like_dates(values)).any():
-            is_date = is_date | _are_dates(read_numbers(values))  # cells that lost their format
+            is_date = is_date | ~np.isnat(read_dates(values, None))  # cells that lost their format
             if np.count_nonzero(~is_date) <= _strays_allowed(values):
                 return Column(name, "date")
+    return _words(name, text)
+
+
+def _words(name: str, text: Cells) -> Column:
     return Column(name, "text" if _is_prose(text) else "category")
 
 

@@ -31,15 +31,13 @@ def find_leaks(X: Any, y: NDArray[Any], units: Rows, classifier: bool) -> list[l
     Rows of one unit count once as evidence, since they agree anyway.
     """
     target = pd.factorize(y, sort=True)[0]
-    codes = {name: _codes(X[name]) for name in X}
-    leaks = [
-        [name]
-        for name in X
-        if _gives_away(
-            codes[name], X[name].dtype.kind in "fM", target, units, classifier, X.shape[1]
-        )
-        and (classifier or X[name].dtype.kind != "M")
-    ]
+    codes, leaks = {}, []
+    for name, values in X.items():
+        codes[name], kind = value_codes(values), values.dtype.kind
+        if kind == "M" and not classifier:
+            continue  # A series that only rises follows its dates.
+        if _gives_away(codes[name], kind in "fM", target, units, classifier, X.shape[1]):
+            leaks.append([name])
     while True:
         left = X.drop(columns=[name for leak in leaks for name in leak])
         found = find_formula(left.select_dtypes("number"), y) if y.dtype.kind in "if" else []
@@ -52,14 +50,13 @@ def find_leaks(X: Any, y: NDArray[Any], units: Rows, classifier: bool) -> list[l
 
 def strong_predictors(X: Any, y: NDArray[Any], classifier: bool) -> dict[str, float]:
     """Return the share of the target's variation that each strong column explains alone."""
-    truth = np.eye(30)[pd.factorize(y)[0] % 30] if classifier else y[:, None]
-    truth = truth[:, truth.std(axis=0) > 0]
+    truth = outcomes(y, classifier)
     truth = truth - truth.mean(axis=0)
     shares = {}
-    for name in X if truth.size else []:
-        codes = _codes(X[name])
+    for name, values in X.items() if truth.size else []:
+        codes = value_codes(values)
         bins = min(20, len(y) // 5)
-        if X[name].dtype.kind in "fM" and codes.max() >= bins:
+        if values.dtype.kind in "fM" and codes.max() >= bins:
             codes = np.where(codes < 0, -1, np.searchsorted(np.sort(codes), codes) * bins // len(y))
         sizes = np.bincount(codes + 1)
         if (used := np.count_nonzero(sizes)) <= len(y) / 3:
@@ -69,9 +66,18 @@ def strong_predictors(X: Any, y: NDArray[Any], classifier: bool) -> dict[str, fl
     return {name: share for name, share in shares.items() if share >= _STRONG}
 
 
-def _codes(values: Any) -> Rows:
+def outcomes(y: NDArray[Any], classifier: bool) -> NDArray[Any]:
+    """Return the target as columns that vary: itself, or an indicator for each of 30 classes."""
+    columns = np.eye(30)[pd.factorize(y)[0] % 30] if classifier else y[:, None]
+    return np.asarray(columns[:, columns.std(axis=0) > 0])
+
+
+def value_codes(values: Any) -> Rows:
     """Number the values, in order if they have one; missing is -1."""
-    return np.asarray(pd.factorize(values, sort=values.dtype.kind in "fM")[0])
+    if values.dtype.kind not in "fM":
+        return np.asarray(pd.factorize(values)[0])
+    values = np.asarray(values)
+    return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
 
 
 def _gives_away(

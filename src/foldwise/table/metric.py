@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import InputError
+from foldwise.table.cells import Rows
 from foldwise.table.names import suggestion
 from foldwise.table.target import Target
 
@@ -18,13 +19,13 @@ _OF_POSITIVE_CLASS = {"f1", "precision", "recall", "jaccard", "average_precision
 _REGRESSION_WORDS = ("r2", "error", "variance", "deviance")
 
 
-def choose_metric(target: Target, wanted: str | None) -> str:
-    """Return the scorer name that the user means, or the default for this target."""
+def choose_metric(target: Target, train: Rows, wanted: str | None) -> str:
+    """Return the scorer name that the user means, or the default for these training rows."""
     if wanted is not None:
         return _checked(_find_scorer(wanted), target)
     if target.classes is None:
         return "r2"
-    counts = np.bincount(target.values)
+    counts = np.bincount(target.values[train], minlength=len(target.classes))
     if len(counts) > 2:
         return "accuracy" if counts.max() <= 3 * counts.min() else "balanced_accuracy"
     is_rare = counts[target.classes.index(target.positive)] < counts.sum() / 10

@@ -15,7 +15,8 @@ _LARGEST = 1e100  # Past this a value is a marker for "none", and its square ove
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _CLOCK = r"^(?P<h>\d{1,3}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?P<half>(?i:[ap]m)?)$"
 _MULTIPLES = {"k", "K", "M", "mn", "B", "bn"}
-_UNIT = r"^[-+(]?[\d.,' ]*\d\)? ?(?P<unit>[\pL°][\pL°/]{0,7}[23]?)$"
+_LETTER = r"A-Za-z\x{80}-\x{ffff}"  # \pL takes milliseconds to compile, for each column.
+_UNIT = rf"^[-+(]?[\d.,' ]*\d\)? ?(?P<unit>[{_LETTER}][{_LETTER}/]{{0,7}}[23]?)$"
 
 
 def _form(mark: str, other: str) -> str:
@@ -44,10 +45,20 @@ def read_numbers(cells: Cells, decimal: str = ".", unit: str = "") -> NDArray[np
 
 def shown_marks(text: Cells, unit: str = "") -> tuple[set[str], str | None]:
     """Return the decimal marks that the cells prove, and one cell that could be read either way."""
-    bare = text if _plain(text) is not None else _bare(text, unit)
-    point, comma = (matches(bare, form) for form in _FORMS.values())
-    marks = {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    is_plain = _plain(text) is not None
+    bare = text if is_plain else _bare(text, unit)
     either = np.flatnonzero(matches(bare, _EITHER))
+    if is_plain:  # Counting is far quicker than matching the forms.
+        marks = (
+            {"."}
+            if pc.sum(pc.count_substring(text, "."), min_count=0).as_py() > len(either)
+            else set()
+        )
+    else:
+        point, comma = (matches(bare, form) for form in _FORMS.values())
+        marks = {
+            mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()
+        }
     return marks, text[either[0]].as_py() if len(either) else None
 
 
@@ -64,7 +75,8 @@ def shared_unit(text: Cells) -> str:
 
 def _plain(text: Cells) -> Cells | None:
     try:
-        text[:50].cast(pa.float64())  # A cast that fails is slow on a long column.
+        if len(text) > 1000:
+            text[:50].cast(pa.float64())  # A cast that fails is slow on a long column.
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
@@ -76,7 +88,8 @@ def _parse(text: Cells, decimal: str, unit: str) -> Cells:
     # The commonest forms skip the costly rewriting.
     simple = matches(text, rf"-?\d+(?:[{decimal}]\d+)?")
     values = _floats(blanked(text, ~simple)).copy()
-    rest = np.flatnonzero(~simple)
+    if len(rest := np.flatnonzero(~simple & np.asarray(text.is_valid()))) == 0:
+        return pa.array(values)
     bare = _bare(text.take(rest), unit)
     for mark in sorted(_FORMS, key=lambda mark: mark == decimal):
         fits = matches(bare, _FORMS[mark])

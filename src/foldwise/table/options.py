@@ -97,6 +97,12 @@ class Options:
         """The columns that the user chose to split by."""
         return [name for name in (self.group, self.time) if name and name != "none"]
 
+    def allowed(self, names: list[str]) -> list[str]:
+        """Return the columns that the user has left to be features or to split by."""
+        weight = None if self.weight in self.keep else self.weight
+        ruled_out = {self.target, weight, *self.drop} - set(self.split_columns)
+        return [name for name in names if name not in ruled_out]
+
     def _require_agreement(self) -> None:
         if self.target in (self.weight, *self.split_columns, *self.drop, *self.keep):
             raise InputError(f"{self.target!r} is the target, so no other option can name it.")
@@ -104,6 +110,6 @@ class Options:
             raise InputError(f"--drop and --keep both name {listing(both)}. Choose one.")
         if len(self.split_columns) == 2:
             raise InputError(
-                "Folds follow either --group, to score on new entities, or --time, to score on "
-                "later rows. Choose the one that matches how the model will be used."
+                "Folds follow either --group or --time. To predict later rows of these same "
+                "entities, pass only --time. To predict new entities, pass only --group."
             )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from foldwise.analysis.finding import Finding, Severity
 from foldwise.errors import InputError
-from foldwise.table.cells import Rows
+from foldwise.table.cells import Rows, matches
 from foldwise.table.grid import REMARK, Grid, Table
 from foldwise.table.head import Head, is_figure
 from foldwise.table.names import name_key, row_listing, unique_names
@@ -53,6 +53,8 @@ def find_table(
     body = np.setdiff1d(body, np.concatenate(list(aside.values())), assume_unique=True)
     aside["below the table"] = _footer(grid, body, filled, head.numeric)
     body = body[: len(body) - len(aside["below the table"])]
+    aside["as subtotals"] = _subtotals(grid, body, aside["below the table"])
+    body = np.setdiff1d(body, aside["as subtotals"], assume_unique=True)
     if len(body) == 0:
         raise InputError("The file has a header and no rows. Check the export that wrote it.")
     aside["as empty"] = rows[start] + np.flatnonzero(filled[rows[start] : body[-1]] == 0)
@@ -105,6 +107,14 @@ def _footer(grid: Grid, rows: Rows, filled: Rows, numeric: NDArray[np.bool_]) ->
             break
         end -= 1
     return rows[end:]
+
+
+def _subtotals(grid: Grid, rows: Rows, footer: Rows) -> Rows:
+    """Return the rows that are labelled like "East Total" above a closing total."""
+    for column in grid.cells.columns if len(footer) else []:
+        if any(map(_TOTAL.fullmatch, column.take(footer).to_pylist())):
+            return rows[matches(column.take(rows), r"(?i:sub-?total.*|.+ total:?)")]
+    return rows[:0]
 
 
 def _is_mean(grid: Grid, rows: Rows) -> bool:

@@ -20,7 +20,7 @@ from foldwise.table.spelling import Spelling, settle_spelling
 
 @dataclass(frozen=True)
 class NewRows:
-    """Rows to predict: the typed features, the table as it was read, and what was noticed."""
+    """Rows to predict: the typed features, all cells under training's names, and what is odd."""
 
     X: Any
     table: Table
@@ -79,7 +79,9 @@ class Schema:
             expected=names,
             like=self.layout,
         )
-        features = self._features(table)
+        table = replace(table, cells=table.cells.rename_columns(self._names_of(table)))
+        self._require_features(table.names)
+        features = table.select(names)
         inherit = table.layout.delimiter == self.layout.delimiter
         columns = settle_spelling(self.columns, features, Spelling(decimal, dates), inherit=inherit)
         X = typed_frame(columns, features)
@@ -88,29 +90,31 @@ class Schema:
                 _require_same_scale(column, features, X[column.name])
         return NewRows(X, table, table.findings + new_row_findings(columns, features, X))
 
-    def _features(self, table: Table) -> Table:
-        names, found = [column.name for column in self.columns], table.names
-        if not table.layout.header:
-            without_target = [name for name in self.names if name != self.target]
-            orders = [self.names, without_target, names]
-            if self.layout.format == "data frame":  # groups or weights may have followed X
-                orders.append(self.names[: self.names.index(self.target)])
-            fitting = [order for order in orders if len(order) == len(found)]
-            if not fitting:
-                raise InputError(
-                    f"The rows have {len(found)} columns and no header, and training had "
-                    f"{len(self.names)} with the target. Give the same columns in the same order."
-                )
-            found = fitting[0]
-        pairs = match_names(names, found)
-        if missing := [name for name in names if name not in pairs]:
-            spare = sorted(set(found) - {*pairs.values(), *self.names})
+    def _names_of(self, table: Table) -> list[str]:
+        """Return what training called each column, by its name or else by its position."""
+        if table.layout.header:
+            known = {own: name for name, own in match_names(self.names, table.names).items()}
+            return [known.get(name, name) for name in table.names]
+        without_target = [name for name in self.names if name != self.target]
+        orders = [self.names, without_target, [column.name for column in self.columns]]
+        if self.layout.format == "data frame":  # groups or weights may have followed X
+            orders.append(self.names[: self.names.index(self.target)])
+        for order in orders:
+            if len(order) == len(table.names):
+                return order
+        raise InputError(
+            f"The rows have {len(table.names)} columns and no header, and training had "
+            f"{len(self.names)} with the target. Give the same columns in the same order."
+        )
+
+    def _require_features(self, names: list[str]) -> None:
+        present = set(names)
+        if missing := [column.name for column in self.columns if column.name not in present]:
             raise InputError(
                 f"The model needs columns that are missing: {listing(missing, 30)}."
-                f"{suggestion(missing[0], spare)} Add or rename them; their cells may be empty."
+                f"{suggestion(missing[0], sorted(present - set(self.names)))} "
+                "Add or rename them; their cells may be empty."
             )
-        cells = table.cells.rename_columns(found).select([pairs[name] for name in names])
-        return replace(table, cells=cells.rename_columns(names))
 
 
 def learn_columns(table: Table, spelling: Spelling) -> tuple[list[Column], Any]:

@@ -1,10 +1,11 @@
 """Choose how rows are split, and seal the test set.
 
 The choice has to precede the seal, so it is made on the rows that a plain shuffled split would
-train on. The sealed rows give only what places them: their time, their group, or that they copy
-a training row.
+train on. A candidate group is measured without its own sealed rows, but with those of its rivals:
+leaving out all of these would hide a real group in most small tables.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from foldwise.analysis.copies import chance_explains, copy_clusters
 from foldwise.analysis.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.cells import Rows
-from foldwise.table.column import typed_frame
+from foldwise.table.column import Column, typed_frame
 from foldwise.table.grid import Table
 from foldwise.table.groups import entity_columns, group_codes, measure_flattery, probe_rows
 from foldwise.table.identifiers import find_identifiers, names_entity, names_key
@@ -55,31 +56,45 @@ class Scheme:
 
 
 def choose_scheme(table: Table, target: Target, options: Options) -> Scheme:
-    """Split by time, else by group, else at random. `table` holds the candidate features."""
+    """Split by time, else by group, else at random."""
     alone = np.arange(len(table))
     name = "stratified" if target.classes else "shuffled"
     plain = Scheme(name, seal_rows(target.strata, alone, options.seed), alone)
-    scouts = np.flatnonzero(~plain.sealed)
-    X = typed_frame(find_columns(table.take(scouts), options.spelling), table)
-    chosen = options.split_columns
-    time = options.time if options.time in chosen else None
-    if not chosen and options.time is None:
-        time = find_time_column(X.iloc[scouts])
-    # Dates that start again for each entity leave room for groups.
-    if time and (chosen or order_share(X[time].iloc[scouts]) == 1):
-        return _by_time(X[time], table)
-    if chosen:
-        scheme = _by_group(X[chosen[0]], target, options.seed)
-    else:
-        scheme = plain if options.group else _find_groups(X, table, target, plain, options.seed)
-    if time and scheme.name != "group":
-        return _by_time(X[time], table)
+    X = typed_frame(_scout_columns(table.take(np.flatnonzero(~plain.sealed)), options), table)
+    scheme = _follow_column(X, table, target, plain, options)
+    if scheme.name == "time":
+        return scheme
     # The rows drawn first stay in training even when copies fill it sooner.
     order = draw_order(len(table), options.seed)
     first = order[~scheme.sealed[order]][: np.clip(len(table) // 4, 60, 20_000)]
-    keys = [name for name in _sketch(table, first, target)[1] if name not in options.keep]
+    features = table.select(options.allowed(table.names))
+    keys = [name for name in _sketch(features, first, target)[1] if name not in options.keep]
     ignored = [scheme.column, *options.drop, *scheme.idle_keys, *keys]
     return _with_copies(scheme, X.drop(columns=ignored, errors="ignore"), target, options.seed)
+
+
+def _follow_column(X: Any, table: Table, target: Target, plain: Scheme, options: Options) -> Scheme:
+    """Split by the column that the user named, or by one that is found, or else plainly."""
+    if options.time in options.split_columns:
+        return _by_time(X[options.time], table)
+    if options.group in options.split_columns:
+        return _by_group(X[options.group], target, options.seed)
+    time = None if options.time == "none" else find_time_column(X[~plain.sealed])
+    # Dates that start again for each entity leave room for groups.
+    is_sorted = time and order_share(X[time][~plain.sealed]) == 1
+    scheme = plain
+    if options.group != "none" and not is_sorted:
+        scheme = _find_groups(X, table, target, plain, options)
+    return _by_time(X[time], table) if time and scheme.name != "group" else scheme
+
+
+def _scout_columns(table: Table, options: Options) -> list[Column]:
+    """Return the columns that could split the rows. Dropping one does not make rows independent."""
+    columns = find_columns(table.select(options.allowed(table.names)), options.spelling)
+    for name in dict.fromkeys([] if options.split_columns else options.drop):
+        with suppress(InputError):  # Its spelling may be why it was dropped.
+            columns += find_columns(table.select([name]), options.spelling)
+    return columns
 
 
 def _sketch(table: Table, rows: Rows, target: Target) -> tuple[Any, list[str]]:
@@ -114,13 +129,15 @@ def _by_group(values: Any, target: Target, seed: int) -> Scheme:
     return Scheme("group", sealed, groups, values.name, findings=findings)
 
 
-def _find_groups(X: Any, table: Table, target: Target, plain: Scheme, seed: int) -> Scheme:
+def _find_groups(X: Any, table: Table, target: Target, plain: Scheme, options: Options) -> Scheme:
     found, idle = [], []
-    for name in entity_columns(X[~plain.sealed]):
-        scheme = _by_group(X[name], target, seed)
-        rows = np.flatnonzero(~plain.sealed & ~scheme.sealed)  # unsealed whichever way this goes
+    features = options.allowed(table.names)
+    named = [name for name in X if name in options.drop and names_entity(name)]
+    for name in entity_columns(X.loc[~plain.sealed, features + named]):
+        scheme = _by_group(X[name], target, options.seed)
+        rows = np.flatnonzero(~plain.sealed & ~scheme.sealed)
         rows = rows[probe_rows(scheme.units[rows])]
-        probe, keys = _sketch(table, rows, target)
+        probe, keys = _sketch(table.select(features + [name] * (name in named)), rows, target)
         probe = probe.drop(columns=[key for key in keys if key != name])
         flattery = measure_flattery(probe, target.values[rows], name, bool(target.classes))
         if flattery.is_measurable:

@@ -11,6 +11,9 @@ from foldwise.table.dates import shown_orders
 from foldwise.table.grid import Table
 from foldwise.table.numbers import shown_marks
 
+# By column: the spellings that its cells prove, and a cell that could be read either way.
+Evidence = dict[str, tuple[set[str], str | None]]
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -34,24 +37,14 @@ def settle_spelling(
     The user's answer comes first, then the column's own cells, then the other columns', and then,
     with `inherit`, the spelling that the column already has.
     """
-    sample = table.sample()
-    marks, orders = {}, {}
-    for column in columns:
-        if not is_text(table.cells[column.name]):
-            continue
-        if column.kind == "number":
-            marks[column.name] = shown_marks(as_text(sample.cells[column.name]), column.unit)
-        elif column.kind == "date":
-            orders[column.name] = shown_orders(pc.unique(table.cells[column.name]))
+    marks, orders = _evidence(columns, table, given)
     all_marks = set[str]().union(*(shown for shown, _ in marks.values()))
     all_orders = set[str]().union(*(shown for shown, _ in orders.values()))
     settled = []
     for column in columns:
         if column.name in marks:
             shown, either = marks[column.name]
-            mark = (
-                given.decimal or _only(shown or all_marks) or (column.decimal if inherit else None)
-            )
+            mark = given.decimal or _only(shown or all_marks) or (inherit and column.decimal)
             column = replace(column, decimal=mark or _usual_mark(column, either, shown, table))
         elif column.name in orders:
             shown, either = orders[column.name]
@@ -65,6 +58,22 @@ def settle_spelling(
             column = replace(column, dates=order)
         settled.append(column)
     return settled
+
+
+def _evidence(columns: list[Column], table: Table, given: Spelling) -> tuple[Evidence, Evidence]:
+    """Return what each column of text shows of its decimal mark, and of its date order."""
+    sample = table.sample()
+    marks: Evidence = {}
+    orders: Evidence = {}
+    for column in columns:
+        name = column.name
+        if column.kind == "number" and is_text(cells := sample.cells[name]):
+            marks[name] = (
+                (set(), None) if given.decimal else shown_marks(as_text(cells), column.unit)
+            )
+        elif column.kind == "date" and is_text(cells := table.cells[name]):
+            orders[name] = shown_orders(pc.unique(cells))
+    return marks, orders
 
 
 def _only(values: set[str]) -> str | None:
