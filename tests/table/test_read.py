@@ -345,3 +345,23 @@ def test_dates_in_any_kind_of_index_are_a_column(frame):
 def test_categories_of_any_type():
     bands = pd.DataFrame({"band": pd.cut([1, 9, 99], [0, 5, 10])})
     assert read_table(bands).cells["band"].to_pylist() == ["(0, 5]", "(5, 10]", None]
+
+
+def test_a_garbled_column_name_points_to_the_encoding(frame, save):
+    frame = frame.rename(columns={"age": "возраст"})
+    path = save(csv(frame.drop(columns="city").assign(city="Rome")).encode("cp1251"))
+    with pytest.raises(InputError, match=r"no column 'возраст'.*--encoding"):
+        prepare(path, Options(target="возраст"))
+    with pytest.raises(InputError, match=r"missing: 'возраст'.*--encoding"):
+        prepare(frame, Options(target="y")).design.schema.read(path)
+
+
+def test_open_document(save):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    row = f"<table:table-row>{cell(1.5)}{cell(2)}</table:table-row>"
+    content = (
+        f'<office:spreadsheet><table:table table:name="S">{row}</table:table></office:spreadsheet>'
+    )
+    members = {"content.xml": content, "META-INF/manifest.xml": "<manifest/>"}
+    book = zipped(mimetype="application/vnd.oasis.opendocument.spreadsheet", **members)
+    assert read_table(save(book)).cells.to_pydict() == {"column_1": ["1.5"], "column_2": ["2"]}

@@ -86,8 +86,7 @@ def prepare(source: Any, options: Options) -> Dataset:
     -------
     Dataset
     """
-    whole = _read(source, options)
-    options = options.resolved(whole.names)
+    whole, options = _read(source, options)
     target = read_target(whole, options)
     table = whole if len(target.rows) == len(whole) else whole.take(target.rows)
     weights = _read_weights(table, options)
@@ -163,15 +162,20 @@ def _read_sealed(features: list[Column], table: Table, X_train: Any) -> tuple[An
     return X, new_row_findings(features, table, X) + ([scaled] if scaled else [])
 
 
-def _read(source: Any, options: Options) -> Table:
+def _read(source: Any, options: Options) -> tuple[Table, Options]:
+    """Return the table, and the options with its own spelling of each column."""
     is_named = str(options.target).casefold() not in ("first", "last")
-    return read_table(
+    table = read_table(
         source,
         header=options.header,
         sheet=options.sheet,
         encoding=options.encoding,
         expected=[str(options.target)] * is_named,
     )
+    try:
+        return table, options.resolved(table.names)
+    except InputError as error:
+        raise table.name_error(str(error)) from None
 
 
 def _sides(scheme: Scheme) -> tuple[Rows, Rows]:

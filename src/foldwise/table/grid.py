@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.analysis.finding import Finding
+from foldwise.errors import InputError
 from foldwise.table.cells import Rows, trimmed
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -82,6 +83,11 @@ class Table:
     def take(self, rows: Rows) -> "Table":
         """Return the rows at these positions."""
         return replace(self, cells=self.cells.take(rows), row_numbers=self.row_numbers[rows])
+
+    def name_error(self, message: str) -> InputError:
+        """Return an error about column names, with the encoding if that may have garbled them."""
+        notes = [finding.message for finding in self.findings if finding.code == "encoding"]
+        return InputError(" ".join([message, *notes]))
 
     def sample(self) -> "Table":
         """Return enough of the rows to tell what the columns hold, the same ones each time."""

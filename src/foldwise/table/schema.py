@@ -80,7 +80,7 @@ class Schema:
             like=self.layout,
         )
         table = replace(table, cells=table.cells.rename_columns(self._names_of(table)))
-        self._require_features(table.names)
+        self._require_features(table)
         features = table.select(names)
         inherit = table.layout.delimiter == self.layout.delimiter
         columns = settle_spelling(self.columns, features, Spelling(decimal, dates), inherit=inherit)
@@ -107,10 +107,10 @@ class Schema:
             f"{len(self.names)} with the target. Give the same columns in the same order."
         )
 
-    def _require_features(self, names: list[str]) -> None:
-        present = set(names)
+    def _require_features(self, table: Table) -> None:
+        present = set(table.names)
         if missing := [column.name for column in self.columns if column.name not in present]:
-            raise InputError(
+            raise table.name_error(
                 f"The model needs columns that are missing: {listing(missing, 30)}."
                 f"{suggestion(missing[0], sorted(present - set(self.names)))} "
                 "Add or rename them; their cells may be empty."

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -27,9 +26,7 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Gr
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [_find_sheet(sheet, book.sheet_names)]
-        sheets = {
-            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names
-        }
+        sheets = {name: _rows(book, name) for name in names}
     except CalamineError as error:
         raise InputError(
             f"The workbook cannot be opened: {error}. Save it again, without a password."
@@ -47,13 +44,17 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Gr
     return Grid(cells, widths, Layout("workbook", sheet=chosen), findings)
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
+def _rows(book: CalamineWorkbook, name: str) -> list[list[Any]]:
     """Return a sheet's values. A cell that is merged over several rows holds for each of them."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in OpenDocument
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    with suppress(MergedCellsNotSupported):  # in OpenDocument
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-            for row in rows[top + 1 : bottom + 1] if left == right else []:
-                row[left : left + 1] = rows[top][left : left + 1]
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top + 1 : bottom + 1] if left == right else []:
+            row[left : left + 1] = rows[top][left : left + 1]
     return rows
 
 
