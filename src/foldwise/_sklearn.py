@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 import sklearn
 from sklearn.base import _fit_context as fit_context
+from sklearn.metrics._regression import _check_reg_targets_with_floating_dtype
 from sklearn.metrics._scorer import _MultimetricScorer as MultimetricScorer
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV
@@ -268,6 +269,19 @@ def logistic_penalty(model: Any, total_weight: float) -> float | None:
 def logistic_strength(model: Any, C: float) -> dict[str, float]:
     """Return the parameter that gives a logistic regression this inverse penalty."""
     return {"alpha": 1 / C} if model.C == "deprecated" else {"C": C}
+
+
+def query_neighbors(neighbors: Any, X: Any, k: int) -> Any:
+    """Return ``kneighbors`` of rows that are already checked."""
+    if searches_by_tree(neighbors) and neighbors.n_jobs is None:
+        return neighbors._tree.query(X, k)
+    return neighbors.kneighbors(X, k)
+
+
+def metric_dtype(y: Any, predictions: Any) -> Any:
+    """Return the precision in which a regression metric works, which differs by release."""
+    checked = _check_reg_targets_with_floating_dtype(y[:1], predictions[:1], None, None, xp=np)
+    return checked[1].dtype
 
 
 def searches_by_tree(neighbors: Any) -> bool:

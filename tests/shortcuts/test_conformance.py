@@ -5,15 +5,18 @@ import pytest
 import scipy.sparse
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, feature_selection, linear_model, naive_bayes, neighbors, svm, tree
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
+import foldwise as fw
 from foldwise.shortcuts import Decline, _registry, shortcuts_for
 from foldwise.testing import check_shortcut
 from tests.reference import documents, table
@@ -156,6 +159,34 @@ def test_built_in_shortcuts_match_plain_fits(estimator, grid, task):
         check_shortcut(
             serving(estimator), estimator, grid, X, y, fit_params={"sample_weight": weights}
         )
+
+
+@pytest.mark.parametrize(
+    ("estimator", "task"),
+    [
+        pytest.param(e, task, id=f"{type(e).__name__}-{task}")
+        for e, _, tasks in CASES
+        for task in tasks
+        if hasattr(e, "predict") and serving(e).pays_alone
+    ],
+)
+def test_cross_val_predict_has_the_same_values_shapes_and_types(estimator, task):
+    X, y = table(task, n=40)
+    if "n_estimators" in estimator.get_params():
+        estimator = clone(estimator).set_params(n_estimators=3)
+    targets = [y, y.astype(np.float32), y.astype(int)]
+    if y.ndim == 1:
+        targets += [y[:, None]] + [np.char.add("c", y.astype(str)).astype(object)] * (
+            task in CLASSES
+        )
+    for method in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
+        for target in targets if method == "predict" else [y] * hasattr(estimator, method):
+            ours, theirs = (
+                np.asarray(predict(estimator, X, target, cv=2, method=method))
+                for predict in (fw.cross_val_predict, cross_val_predict)
+            )
+            assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+            assert (ours == theirs).all() or np.allclose(ours, theirs, rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize(

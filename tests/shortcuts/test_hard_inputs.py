@@ -94,6 +94,37 @@ def test_leave_one_out_takes_one_fit(model, task, scoring):
     assert search.sharing_.fitted == 1
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("target", [np.float32, float, int])
+@pytest.mark.parametrize("n", [90, 30_000])
+def test_single_precision_is_shared_and_rounds_alike(n, target, order):
+    X, y = table("regression", n=n)
+    X, y = np.asarray(X + 30, np.float32, order=order), (100 * y).astype(target)
+    errors = ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error"]
+    scoring = ["r2", *(f"neg_{name}" for name in errors)]
+    grid = {"ridge__alpha": [0.1, 10], "standardscaler__with_mean": [True, False]}
+    pipe = make_pipeline(StandardScaler(), Ridge())
+    assert shared(same_search(pipe, grid, X, y, scoring=scoring, refit=False), "the means")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        lambda X: X.add_prefix("x"),
+        lambda X: (100 * X).astype(int),
+        lambda X: X.astype({0: int, 3: int}),
+        lambda X: X.astype({0: np.float32, 1: bool}),
+        lambda X: X.convert_dtypes(),
+    ],
+)
+@pytest.mark.parametrize("model", [SVC(), KNeighborsClassifier(), RidgeClassifier()], ids=repr)
+def test_frames_with_named_classes(frame, model):
+    X, y = table("multiclass")
+    X, y = frame(pd.DataFrame(X)), pd.Series(np.array(["b", "é", "A"])[y])
+    pipe = make_pipeline(StandardScaler(), model)
+    same_search(pipe, {"standardscaler": [StandardScaler(), "passthrough"]}, X, y)
+
+
 def test_svr_on_many_rows_takes_libsvms_own_steps():
     X, y = table("regression", n=1200, d=20)
     assert shared(

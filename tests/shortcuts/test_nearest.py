@@ -70,8 +70,9 @@ def test_ordinary_rows_leave_no_doubt():
 
 @pytest.mark.parametrize("d", [4, 20])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_searches_keep_their_scores(shape, d):
-    grid = {"n_neighbors": [1, 4, 9]}
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_searches_keep_their_scores(shape, d, weights):
+    grid = {"n_neighbors": [1, 4, 9], "weights": [weights]}
     for model, task in (
         (KNeighborsClassifier(), "multiclass"),
         (KNeighborsRegressor(), "regression"),
@@ -89,15 +90,23 @@ def test_searches_keep_their_scores(shape, d):
         (QuantileTransformer(n_quantiles=50), "plain", 4, 3),
         (PCA(0.8), "plain", 20, 3),
         (SelectKBest(k=5), "plain", 20, 3),
-        (None, "plain", 20, [(np.arange(700) // 2 * 2, np.arange(700, 900))]),
+        (None, "plain", 20, [(np.arange(2500) // 2 * 2, np.arange(2500, 3000))]),
         (None, "plain", 20, model_selection.TimeSeriesSplit(3)),
     ],
 )
 def test_permutation_tests_keep_their_scores(step, shape, d, cv):
-    X, y = table(n=900, d=d)
+    X, y = table(n=3000, d=d)
     arguments = make_pipeline(step, KNeighborsClassifier(4)), SHAPES[shape](X), y
     ours, theirs = (
-        library.permutation_test_score(*arguments, cv=cv, n_permutations=4)
+        library.permutation_test_score(*arguments, cv=cv, n_permutations=2)
         for library in (fw, model_selection)
     )
     assert_allclose(np.hstack(ours), np.hstack(theirs), rtol=1e-12)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 18]), st.integers(3, 200))
+def test_weighted_votes_on_a_lattice_rank_as_in_scikit_learn(seed, d, levels):
+    X, y = np.random.default_rng(seed).integers(levels, size=(36, d)), np.arange(36) // 2 % 2
+    model = make_pipeline(StandardScaler(), KNeighborsClassifier(2, weights="distance"))
+    same_search(model, {}, X, y, scoring=["accuracy", "roc_auc"], refit=False)

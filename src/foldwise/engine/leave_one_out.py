@@ -17,9 +17,11 @@ from foldwise.shortcuts import Data
 def closed_forms(scoring: Scoring, plan: Plan, folds: Sequence[Fold]) -> Iterator[Batch]:
     """Yield the outcomes that closed forms give. The rest is left for the usual path."""
     problem = scoring.problem
-    if problem.train_scores or scoring.weighted is None or len(folds) != folds[0].n_rows:
+    if problem.train_scores or problem.collect or scoring.weighted is None:
         return
-    if all(fold.listed is None and fold.relabel is None for fold in folds):
+    if len(folds) == folds[0].n_rows and all(
+        fold.listed is None and fold.relabel is None for fold in folds
+    ):
         for group in grouped(plan.roots.get(False, {})):
             if group[0].step.shortcut and not group[0].children:
                 yield from _answer(scoring, group)

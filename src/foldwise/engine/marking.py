@@ -11,7 +11,7 @@ from foldwise.engine.pipelines import assemble
 from foldwise.engine.plan import Node, Task
 from foldwise.engine.rows import Rows
 from foldwise.engine.scoring import Scoring
-from foldwise.engine.stand_ins import Broken
+from foldwise.engine.stand_ins import Broken, answering
 from foldwise.shortcuts import Predicted
 from foldwise.shortcuts._inputs import copy_rows
 
@@ -57,6 +57,17 @@ class Marker:
         start: float,
     ) -> list[Outcome]:
         """Score answers that took so long between them. Their scoring began at `start`."""
+        if collect := self.problem.collect:
+            return [
+                Outcome(
+                    candidate,
+                    self.task.index,
+                    None,
+                    collected=collect(answering(model, answer, 0), None),
+                )
+                for answer in answers
+                for candidate in group[answer.member].candidates
+            ]
         test, kept = self.scoring.score_predictions(model, answers, 0, self.scored[0])
         served = sum(len(group[answer.member].candidates) for answer in answers)
         fit_time = branch.fit_time + seconds / served

@@ -39,6 +39,8 @@ class Problem:
     kept_metric: str | None = None
     # Called with each fitted estimator and its held-out rows; the result joins the outcome.
     collect: Callable[[Any, Any], Any] | None = None
+    # The one method that `collect` calls, if predictions are all that it needs.
+    collected_method: str | None = None
     # Whether the same folds will come again, so that their transforms are worth keeping.
     revisits_folds: bool = False
     config: Params = field(default_factory=get_config)

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise import _sklearn
 from foldwise.engine.metrics import Metric
 from foldwise.engine.problem import Array, Params, Problem
+from foldwise.shortcuts._inputs import code_names
 
 
 class Rows:
@@ -57,11 +58,7 @@ class Target:
         if y is None or y.dtype.kind not in "iufbUO":
             return None
         if y.dtype.kind == "O":
-            names = set(y.tolist())
-            if not all(isinstance(name, str) for name in names):
-                return None
-            place = {name: i for i, name in enumerate(sorted(names))}
-            return np.array(list(place), dtype=object), np.array([place[name] for name in y])
+            return code_names(y)
         if y.dtype.kind == "f" and (self.values is None or (y != np.floor(y)).any()):
             return None
         return np.unique(y, return_inverse=True)

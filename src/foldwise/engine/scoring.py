@@ -27,6 +27,13 @@ _METHODS = {
     "rank": ("decision_function", "predict_proba"),
     "probability": ("predict_proba",),
 }
+# The metrics that round exactly as scikit-learn's do in single precision.
+_SAME_IN_SINGLE = (
+    "r2",
+    "neg_mean_squared_error",
+    "neg_root_mean_squared_error",
+    "neg_mean_absolute_error",
+)
 
 
 class Reading(NamedTuple):
@@ -48,8 +55,12 @@ class Scoring:
 
     def reading(self, model: Any) -> Reading | None:
         """Return how a model is scored from its predictions, or None if that is not enough."""
-        if self.problem.collect or self.problem.config["array_api_dispatch"]:
+        if self.problem.config["array_api_dispatch"]:
             return None
+        if self.problem.collect:
+            method = self.problem.collected_method
+            usable = method and hasattr(model, method) and hasattr(model, "__sklearn_tags__")
+            return Reading((str(method),), ()) if usable else None
         parts = [self._parts(scorer, model) for scorer in self.scorers.values()]
         methods = tuple(
             next((method for method in part[3] if hasattr(model, method)), "") if part else ""
@@ -165,9 +176,12 @@ class Scoring:
         y = self.target.read_by(metric)[rows.target_rows]
         if self.weighted is None or P.shape[1] != len(y) or not len(y):
             return np.nan
-        # scikit-learn computes in single precision there, and needs every class present here.
         if metric.reads in ("value", "probability") and P.dtype != float:
-            return np.nan
+            if metric.name not in _SAME_IN_SINGLE or P.dtype != np.float32 or self.weighted[name]:
+                return np.nan
+            dtype = _sklearn.metric_dtype(self.target.array, P[0])
+            y, P = y.astype(dtype), P.astype(dtype)
+        # scikit-learn needs every class present.
         if metric.reads in ("rank", "probability") and len(np.unique(y)) < metric.n_classes:
             return np.nan
         if metric.reads == "probability" and not _are_probabilities(P):

@@ -180,9 +180,8 @@ def cross_val_predict(
     xp, _, device = _sklearn.get_namespace_and_device(X)
     y = _sklearn.move_to(y, xp=xp, device=device)
     collect = partial(_respond, method, n_classes)
-    table = evaluate(
-        request.asking(y=y, error_score="raise", collect=collect), [{}], folds, options
-    )
+    problem = request.asking(y=y, error_score="raise", collect=collect, collected_method=method)
+    table = evaluate(problem, [{}], folds, options)
     parts, order = [table.collected[0, fold] for fold in range(len(folds))], rows.argsort()
     if scipy.sparse.issparse(parts[0]):
         return scipy.sparse.vstack(parts, format=parts[0].format)[order]

@@ -1,6 +1,7 @@
 """Check a fold once for a whole group, and decline what a shortcut cannot take."""
 
 import copy
+import sys
 from typing import Any
 
 import numpy as np
@@ -29,14 +30,29 @@ def features(estimator: Any, data: Data, **checks: Any) -> list[Any]:
     checks.setdefault("dtype", [np.float64, np.float32])
 
     def check(X: Any) -> Any:
-        ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == np.float64
-        if ready and checks["dtype"] is not np.float32 and _is_finite(X):
-            return np.asarray(X, order=checks.get("order"))
+        if checks["dtype"] is not np.float32 and _reads_as_double(X, checks["dtype"]):
+            array = np.asarray(X, np.float64, order=checks.get("order"))
+            if array.size and _is_finite(array):
+                return array
         return validate_data(copy.copy(estimator), X, **checks)
 
     return data.once(
         ("features", repr(checks)), lambda: [check(X) for X in (data.X, *data.queries)]
     )
+
+
+def _reads_as_double(X: Any, dtype: Any) -> bool:
+    """Tell whether checking would only make doubles of X. On a frame it outlasts most fits."""
+    if type(X) is np.ndarray and X.ndim == 2:
+        kinds = {X.dtype}
+    elif type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None):
+        if not X.columns.is_unique or set(map(type, X.columns.tolist())) not in ({str}, {int}):
+            return False
+        kinds = set(X.dtypes.tolist())
+    else:
+        return False
+    whole, double = np.dtype(np.int64), np.dtype(np.float64)
+    return kinds <= {whole, double} and (double in kinds or dtype != "numeric")
 
 
 def _is_finite(X: Array) -> bool:
@@ -57,11 +73,19 @@ def labels(y: Any) -> tuple[Array, Array]:
     """Return the classes of one column of labels, and each row's position in them."""
     array = np.asarray(y)
     require(array.ndim == 1, "y is not one column")
-    if array.dtype.kind not in "biuU":
+    if not (coded := code_names(array)) and array.dtype.kind not in "biuU":
         check_classification_targets(array)
-    classes, codes = np.unique(array, return_inverse=True)
+    classes, codes = coded or np.unique(array, return_inverse=True)
     require(len(classes) > 1, "a fold has one class")
     return classes, codes
+
+
+def code_names(y: Array) -> tuple[Array, Array] | None:
+    """Do what ``np.unique`` would for Python strings, without sorting them all; else None."""
+    if y.dtype.kind != "O" or not all(isinstance(name, str) for name in set(y.tolist())):
+        return None
+    place = {name: i for i, name in enumerate(sorted(set(y.tolist())))}
+    return np.array(list(place), dtype=object), np.array([place[name] for name in y.tolist()])
 
 
 def sample_weight(data: Data, X: Any, dtype: Any = np.float64) -> Array | None:

@@ -13,6 +13,8 @@ from foldwise.shortcuts._base import Array, Split
 
 _CELLS = 1 << 19
 _SPARE = 2
+# Squares beyond this, or below its inverse, are lost in single precision.
+_RANGE = 1e30
 
 
 class Shortlist(NamedTuple):
@@ -30,9 +32,31 @@ class Nearest(NamedTuple):
     doubtful: Array
 
 
-def screened(X: Array, queries: Array, k: int) -> Nearest:
+def screened(X: Array, queries: Array, k: int, spare: int = _SPARE) -> Nearest:
     """Find the k nearest rows from a shortlist drawn up in single precision."""
-    return _settle(X, queries, _screen(X, queries, min(k + _SPARE, len(X))), k)
+    found = _settle(X, queries, _screen(X, queries, min(k + spare, len(X))), k)
+    few = spare == _SPARE and found.doubtful.mean() < 0.02  # more are ties, which stay in doubt
+    return _second_look(found, X, queries) if few else found
+
+
+def _second_look(found: Nearest, X: Array, queries: Array) -> Nearest:
+    if len(again := np.flatnonzero(found.doubtful)):
+        closer = screened(X, queries[again], found.rows.shape[1], 5 * _SPARE)
+        for whole, part in zip(found, closer, strict=True):
+            whole[again] = part
+    return found
+
+
+def can_weigh(nearest: Nearest, queries: Array) -> bool:
+    """Tell whether votes weighted by these distances are scikit-learn's, however it rounds.
+
+    Rounding shows in a distance near zero, and decides the rank of rows with equal votes.
+    """
+    first = nearest.distances[:, 0]
+    alike = np.diff(np.sort(first)) <= 1e-13 * first.max()
+    return not (
+        nearest.doubtful.any() or alike.any() or (first**2 <= 1e-4 * _squares(queries)).any()
+    )
 
 
 class Atlas:
@@ -44,11 +68,19 @@ class Atlas:
 
     def __init__(self, X: Array, queries: Array, split: Split, k: int) -> None:
         Z = _joined(X, queries, split)
-        # With more columns, more rows are nearly as far as the k-th.
-        width = min(2 * k + 12 + min(Z.shape[1] // 2, 64), len(Z))
+        width = min(self._width(Z.shape[1], k), len(Z))
         distances, self._rows = NearestNeighbors(n_neighbors=width).fit(Z).kneighbors(Z)
         self._reach = _less_rounding(distances[:, -1] ** 2, Z, np.float64)
         self._Z, self._ends = Z, np.array([Z.argmin(axis=0), Z.argmax(axis=0)])
+
+    @staticmethod
+    def _width(d: int, k: int) -> int:
+        return 2 * k + 12 + min(d // 2, 64)  # with more columns, more rows are nearly as far
+
+    @classmethod
+    def pays(cls, n: int, d: int, k: int) -> bool:
+        """Tell whether measuring its longer shortlists costs less than a scan of n rows."""
+        return (cls._width(d, k) + 10) * (d + 10) < n * (d + 30) / 50
 
     def nearest(self, X: Array, queries: Array, split: Split, k: int) -> Nearest | None:
         """Search a split as it is scaled now; None if its rows have changed beyond that."""
@@ -60,12 +92,7 @@ class Atlas:
         stretch, slack = self._distortion(Z)
         shortlist = Shortlist(place[self._rows[test]], stretch * self._reach[test] - slack)
         found = _settle(X, queries, shortlist, k)
-        if found.doubtful.mean() > 0.5:
-            return None
-        if len(again := np.flatnonzero(found.doubtful)):
-            for whole, part in zip(found, screened(X, queries[again], k), strict=True):
-                whole[again] = part
-        return found
+        return None if found.doubtful.mean() > 0.5 else _second_look(found, X, queries)
 
     def _distortion(self, Z: Array) -> tuple[float, float]:
         """Return a and b such that each distance is at least a times the old one, less b."""
@@ -89,20 +116,20 @@ def _joined(X: Array, queries: Array, split: Split) -> Array:
 
 def _screen(X: Array, queries: Array, width: int) -> Shortlist:
     (n, d), centre = X.shape, np.full(len(X), 1 / len(X)) @ X
-    X, queries = X - centre, queries - centre
-    norms = _squares(X)
-    unit = np.sqrt(max(norms.max(), _squares(queries).max())) or 1.0
     # The nearest rows lie in the blocks with the nearest minima, which are quick to find.
     depth = max(1, int(np.sqrt(n / width) / 2))
     blocks = 16 * -(-n // (16 * depth))  # a whole number of vector registers
     # One product gives each squared distance, less the query's own squared length.
-    train = np.zeros((d + 1, depth * blocks), np.float32)
-    train[:d, :n], train[d, :n], train[d, n:] = X.T / unit, norms / unit**2, 4
-    asked = np.ones((len(queries), d + 1), np.float32)
-    asked[:, :d] = queries * (-2 / unit)
+    train, queries = np.zeros((depth * blocks, d + 1), np.float32), queries - centre
+    np.subtract(X, centre, out=train[:n, :d])
+    train[:n, d], train[n:, d] = _squares(train[:n, :d]), 10 * _RANGE
+    asked, lengths = np.ones((len(queries), d + 1), np.float32), _squares(queries)
+    np.multiply(queries, -2, out=asked[:, :d])
+    if not max(train[:n, d].max(), lengths.max()) < _RANGE:
+        return Shortlist(np.full((len(queries), width), -1), np.zeros(len(queries)))
     rows, edge = np.empty((len(queries), width), np.intp), np.empty(len(queries))
-    for part in _parts(len(queries), min(n, _CELLS // 64)):
-        products = asked[part] @ train
+    for part in _parts(len(queries), min(n, _CELLS // 128)):
+        products = asked[part] @ train.T
         each = np.arange(len(products))[:, None]
         minima = products.reshape(-1, depth, blocks).min(axis=1)
         near = minima.argpartition(width - 1, axis=1)[:, :width]
@@ -111,9 +138,7 @@ def _screen(X: Array, queries: Array, width: int) -> Shortlist:
         best = values.argpartition(width - 1, axis=1)[:, :width]
         rows[part], edge[part] = members[each, best], values[each[:, 0], best[:, -1]]
         del products  # so that the next part reuses its memory
-    squared = edge * unit**2 + _squares(queries)
-    # The last term is what single precision loses to underflow.
-    reach = _less_rounding(squared - 1e-30 * unit**2, queries, np.float32)
+    reach = _less_rounding(edge + lengths - 1 / _RANGE, queries, np.float32)
     return Shortlist(rows, reach if width < n else np.full(len(queries), np.inf))
 
 
@@ -135,7 +160,7 @@ def _less_rounding(squared: Array, queries: Array, precision: type[np.floating])
     """Return distances, less the most that working them out from dot products could be off."""
     squared = squared.clip(0).T
     lengths = 2 * np.sqrt(_squares(queries)) + np.sqrt(squared)
-    relative = max(2 * (queries.shape[1] + 4) * float(np.finfo(precision).eps), 1e-11)
+    relative = max((queries.shape[1] + 4) * float(np.finfo(precision).eps), 1e-11)
     return np.asarray(np.sqrt((squared - relative * lengths**2).clip(0)).T)
 
 

@@ -11,12 +11,11 @@ from sklearn.neighbors import NearestNeighbors
 
 from foldwise import _sklearn
 from foldwise.shortcuts._base import Array, Data
-from foldwise.shortcuts._nearest import Atlas, Nearest, screened
+from foldwise.shortcuts._nearest import Atlas, Nearest, can_weigh, screened
 
 _SETTINGS = ("n_neighbors", "algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
 # A tree beats a scan from this many rows for each column, and many threads from so many pairs.
 _TREE_ROWS, _THREADED_PAIRS = 500, 500_000
-_ATLAS_ROWS = 400
 
 Found = tuple[Array, Array]  # distances and training rows, nearest first
 
@@ -24,16 +23,16 @@ Found = tuple[Array, Array]  # distances and training rows, nearest first
 class Query:
     """The neighbours of each of a fold's queries, one more than a model asks for.
 
-    Without `exact`, distances may round otherwise than scikit-learn's, but their order is its.
+    Their order is scikit-learn's. Their distances are too, if they are to be `weighed`.
     """
 
-    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, exact: bool) -> None:
-        self._model, self._X = model, X
+    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, weighed: bool) -> None:
+        self._model, self._X, self._weighed = model, X, weighed
         self._k = min(model.n_neighbors + 1, X.shape[0])
-        ours = not exact and _is_euclidean(model) and not hasattr(X, "toarray")
+        ours = _is_euclidean(model) and not hasattr(X, "toarray")
+        ours &= not weighed or X.dtype == float  # else scikit-learn rounds distances coarsely
         self.found = [
-            (ours and self._shortlisted(rows, data, held_out=i == 0))
-            or self.fitted.kneighbors(rows, self._k)
+            (ours and self._shortlisted(rows, data, held_out=i == 0)) or self.plainly(rows, self._k)
             for i, rows in enumerate(queries)
         ]
 
@@ -44,6 +43,10 @@ class Query:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return NearestNeighbors(**settings).fit(self._X)
 
+    def plainly(self, rows: Any, k: int) -> Found:
+        """Ask scikit-learn."""
+        return _sklearn.query_neighbors(self.fitted, rows, k)  # type: ignore[no-any-return]
+
     @property
     def nbytes(self) -> int:
         """The memory that the answers take."""
@@ -52,14 +55,16 @@ class Query:
     def _shortlisted(self, rows: Array, data: Data, held_out: bool) -> Found | None:
         X, queries, k = np.asarray(self._X, float), np.asarray(rows, float), self._k
         ways: dict[str, Callable[[], Nearest | None]] = {}
-        if held_out and (split := data.split) and len(X) > _ATLAS_ROWS:
+        if held_out and (split := data.split) and Atlas.pays(len(X), X.shape[1], k):
             if "atlas" not in data.cache:
                 data.cache["atlas"] = Atlas(X, queries, split, k)
             ways["atlas"] = lambda: data.cache["atlas"].nearest(X, queries, split, k)
         if self._scan_pays(len(rows)):
             ways["screen"] = lambda: screened(X, queries, k)
         # Data with many ties defeats a way every time, so it is dropped once it mostly fails.
-        credit = data.cache.setdefault("neighbour credit", Counter(atlas=3))
+        credit = data.cache.setdefault(
+            ("neighbour credit", held_out, self._weighed), Counter(atlas=3)
+        )
         for name, way in ways.items():
             if credit[name] >= 0:
                 with np.errstate(all="ignore"):  # whatever overflows ends in doubt
@@ -76,14 +81,14 @@ class Query:
         return bool(_sklearn.openmp_threads() <= 2 or n * n_queries < _THREADED_PAIRS)
 
     def _without_doubt(self, nearest: Nearest | None, rows: Array) -> Found | None:
-        if nearest is None:
+        if nearest is None or (self._weighed and not can_weigh(nearest, np.asarray(rows, float))):
             return None
         distances, indices, doubtful = nearest
         if doubtful.any():
             # Without a tree, the rounding that settles a tie depends on the whole batch.
             if doubtful.mean() > 0.5 or not _sklearn.searches_by_tree(self.fitted):
                 return None
-            distances[doubtful], indices[doubtful] = self.fitted.kneighbors(rows[doubtful], self._k)
+            distances[doubtful], indices[doubtful] = self.plainly(rows[doubtful], self._k)
         return distances, indices
 
 

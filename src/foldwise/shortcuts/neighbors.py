@@ -46,8 +46,8 @@ class OneQuery(Shortcut):
                 continue
             widest = estimators[part[-1]]
             require_memory(6 * widest.n_neighbors * sum(rows.shape[0] for rows in queries))
-            uniform = all(estimators[member].weights == "uniform" for member in part)
-            index = _Index(widest, X, queries, data, uniform)
+            weighed = any(estimators[member].weights == "distance" for member in part)
+            index = _Index(widest, X, queries, data, weighed)
             for member in part:
                 model = estimators[member]
                 if found := index.nearest(model):
@@ -58,11 +58,10 @@ class OneQuery(Shortcut):
 class _Index:
     """The training rows, queried once for one more than the largest k."""
 
-    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, uniform: bool) -> None:
-        exact = not uniform  # weights would show how the distances were rounded
-        key = ("neighbors", exact, identity(vars(model) | {"weights": None}))
+    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, weighed: bool) -> None:
+        key = ("neighbors", weighed, identity(vars(model) | {"weights": None}))
         self.queries = queries
-        self.query = data.once(key, lambda: Query(model, X, queries, data, exact))
+        self.query = data.once(key, lambda: Query(model, X, queries, data, weighed))
         self._last: tuple[int, list[Found], bool] = (0, [], False)
 
     def nearest(self, model: Any) -> list[Found] | None:
@@ -86,11 +85,10 @@ class _Index:
         tied = (found[0][:, k : k + 1] <= distances[:, -1:] * (1 + 1e-12)).any(axis=1)
         if not tied.any():
             return (distances, indices), False
-        fitted = self.query.fitted
-        if not _sklearn.searches_by_tree(fitted):  # its rounding depends on the whole batch
-            return fitted.kneighbors(rows, k), True
+        if not _sklearn.searches_by_tree(self.query.fitted):  # it rounds by the whole batch
+            return self.query.plainly(rows, k), True
         distances, indices = distances.copy(), indices.copy()
-        distances[tied], indices[tied] = fitted.kneighbors(rows[tied], k)
+        distances[tied], indices[tied] = self.query.plainly(rows[tied], k)
         return (distances, indices), True
 
 

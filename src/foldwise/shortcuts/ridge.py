@@ -127,6 +127,7 @@ def _targets(model: Any, data: Data, X: Array) -> tuple[Array, Array | None, Arr
     if not isinstance(model, RidgeClassifier):
         return values(data.y), weights, None
     classes, codes = labels(data.y)
+    classes = np.array(classes.tolist()) if classes.dtype == object else classes  # as it predicts
     weights = np.ones(len(X), X.dtype) if weights is None else weights
     if model.class_weight:
         weights = (weights * compute_sample_weight(model.class_weight, data.y)).astype(X.dtype)

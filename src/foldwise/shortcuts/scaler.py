@@ -28,16 +28,15 @@ class Scaler(Shortcut):
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
         require(not data.fit_params, "it was given fit parameters")
         X, *queries = features(estimators[0], data)
-        require(X.dtype == np.float64, "X is not in double precision")
         n, eps = len(X), np.finfo(float).eps
-        mean = X.sum(axis=0) / n
+        mean = X.sum(axis=0, dtype=float) / n
         centred = X - mean
         variance = (_sum_of_squares(centred) - centred.sum(axis=0) ** 2 / n) / n
         constant = variance <= n * eps * variance + (n * mean * eps) ** 2
-        scale = np.sqrt(np.where(constant, 1.0, variance))
+        scale = np.sqrt(np.where(constant, 1.0, variance)).astype(X.dtype)
         for member, scaler in enumerate(estimators):
-            reuse = len(estimators) == 1 and scaler.with_mean
-            shift = mean if scaler.with_mean else 0.0
+            reuse = len(estimators) == 1 and scaler.with_mean and X.dtype == float
+            shift = mean.astype(X.dtype) if scaler.with_mean else 0.0
             outputs = [centred if reuse else X - shift, *(rows - shift for rows in queries)]
             for rows in outputs if scaler.with_std else ():
                 rows /= scale
