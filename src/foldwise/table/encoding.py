@@ -20,7 +20,7 @@ def decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, s
     `usual` one, of an earlier file, or else Windows-1252.
     """
     page = usual if usual and not usual.startswith(("utf", "ascii")) else "cp1252"
-    used = encoding or _unicode_form(data) or page
+    used = encoding or _detected(data, page)
     try:
         text = io.TextIOWrapper(io.BytesIO(data), used).read()
     except LookupError:
@@ -31,14 +31,14 @@ def decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, s
     return text.removeprefix("\ufeff").removesuffix("\x1a"), codecs.lookup(used).name, findings
 
 
-def _unicode_form(data: bytes) -> str | None:
+def _detected(data: bytes, page: str) -> str:
     import chardet
 
     found = chardet.detect(
         data,
         max_bytes=len(data) + 1,
-        include_encodings=[*_UNICODE, "latin-1"],  # which any code page fits
-        no_match_encoding=None,
+        include_encodings=[*_UNICODE, page],
+        no_match_encoding=page,
         prefer_superset=False,
         compat_names=False,
     )["encoding"]
@@ -47,7 +47,7 @@ def _unicode_form(data: bytes) -> str | None:
             "The file is not text, nor Excel or Parquet. Save it as CSV in UTF-8, or name its "
             "encoding with --encoding."
         )
-    return found if found in _UNICODE else None
+    return str(found)
 
 
 def _assumed(page: str, text: str) -> Finding:
