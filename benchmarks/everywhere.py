@@ -3,10 +3,8 @@
 python -m benchmarks.everywhere [--jobs 2] [WORD]
 """
 
-import argparse
 import subprocess
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -23,15 +21,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from threadpoolctl import threadpool_limits
 
 import foldwise as fw
-from benchmarks.timing import header, race, row
+from benchmarks.timing import NOISE, Pair, compare_all
 from benchmarks.workloads import scaled
 
 # A name, the speed-up to reach, and the call, given the library and n_jobs.
 Case = tuple[str, float, Callable[[Any, int], Any]]
-NOISE = 0.9
 
 
 def searching(name: str, *args: Any, data: Any, **kwargs: Any) -> Callable[[Any, int], Any]:
@@ -63,6 +59,16 @@ def families(
     )
     yield f"nested search, {label}", 5, nested
     yield f"halving, {label}", 2, searching("HalvingGridSearchCV", pipe, grid, data=data, **seeded)
+    halving = searching(
+        "HalvingRandomSearchCV",
+        pipe,
+        {name: draws},
+        data=data,
+        n_candidates=27,
+        min_resources="exhaust",
+        **seeded,
+    )
+    yield f"random halving, {label}", 2, halving
     yield (
         f"permutation test, {label}",
         2,
@@ -146,27 +152,12 @@ def cold(script: str, library: Any, jobs: int) -> None:
     subprocess.run([sys.executable, "-c", script.format(library.__name__, jobs)], check=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("word", nargs="?", default="", help="run only the cases that contain it")
-    parser.add_argument("--jobs", type=int, default=1)
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    header("Call", "scikit-learn (s)", "foldwise (s)", "Speed-up", "Floor")
-    faults = []
+def beside_scikit_learn(jobs: int, word: str) -> Iterator[Pair]:
     for name, floor, call in cases():
         # scikit-learn sends its workers the whole grid with every fit, which takes quadratic time.
-        if arguments.word in name and not (arguments.jobs > 1 and "10,000 candidates" in name):
-            with threadpool_limits(arguments.jobs):
-                runs = {
-                    each.__name__: partial(call, each, arguments.jobs)
-                    for each in (model_selection, fw)
-                }
-                theirs, ours = (time for time, _ in race(runs, 4 if "cold" in name else 1).values())
-            row([name, theirs, ours, theirs / ours, floor])
-            faults += [f"{name}: under its floor"] * (theirs / ours < floor)
-    sys.exit("\n".join(faults) or None)
+        if word in name and not (jobs > 1 and "10,000 candidates" in name):
+            yield name, floor, partial(call, model_selection, jobs), partial(call, fw, jobs)
 
 
 if __name__ == "__main__":
-    main()
+    compare_all(beside_scikit_learn, __doc__)
