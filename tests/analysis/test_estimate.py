@@ -11,7 +11,9 @@ from sklearn.model_selection import KFold, RepeatedStratifiedKFold, TimeSeriesSp
 from sklearn.neighbors import KNeighborsClassifier
 
 import foldwise as fw
+from foldwise.analysis.baseline import blind_score
 from foldwise.analysis.scales import Scale
+from foldwise.search.reading import evidence_of
 
 LOG_LOSS = "neg_log_loss"
 
@@ -82,6 +84,13 @@ def test_later_split_scores_count_for_more():
     scores = [search.cv_results_[f"split{i}_test_score"][0] for i in range(5)]
     assert verdict.estimate == pytest.approx(np.average(scores, weights=[1, 4, 9, 16, 25]))
     assert "later, better trained folds" in str(verdict)
+
+
+def test_a_blind_f1_is_that_of_unrelated_predictions():
+    X, y = apart(2000, 3, np.random.default_rng(0))
+    keep = (y == 0) | (np.arange(2000) < 250)
+    search = fw.GridSearchCV(LogisticRegression(), {}, scoring="f1").fit(X[keep], y[keep])
+    assert blind_score(evidence_of(search), 0.2) == pytest.approx(y[keep].mean(), abs=0.005)
 
 
 def test_a_score_pushed_to_its_bound_keeps_its_error():

@@ -19,6 +19,21 @@ def known_baseline(evidence: Evidence) -> float | None:
     return 0.5 if evidence.metric.startswith("roc_auc") else _CHANCE.get(evidence.metric)
 
 
+def blind_score(evidence: Evidence, baseline: float | None) -> float | None:
+    """Return what the winner would score if its predictions had nothing to do with the labels.
+
+    That is about the baseline, except that a constant can earn a much higher F1 or recall.
+    """
+    held_out = evidence.held_out
+    if not (held_out and isinstance(metric := held_out.metric, Confusion)):
+        return evidence.chance if baseline is None else baseline
+    P = held_out.predictions[[evidence.winner]]
+    _, true, predicted = metric.counts(held_out.target, P, held_out.weights)
+    with np.errstate(all="ignore"):
+        counts = np.stack([true * predicted / true.sum(), true, predicted])
+        return float(metric.sign * metric.of_counts(counts, 0)[0])
+
+
 def best_constant(held_out: HeldOut) -> tuple[HeldOut, float]:
     """Return the held-out rows with one candidate, the best constant, and its score."""
     metric, y, w = held_out.metric, held_out.target, held_out.fold_weights()

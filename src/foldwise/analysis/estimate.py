@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from foldwise.analysis.baseline import best_constant, known_baseline
+from foldwise.analysis.baseline import best_constant, blind_score, known_baseline
 from foldwise.analysis.dropped import luck_of_the_field
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.noise import (
@@ -52,7 +52,7 @@ def estimate_winner(evidence: Evidence, order: Simplest, replay: Replay | None) 
     selection = bootstrap(means, _as_selected(evidence, noise), choose)
     score = float(selection.wins @ noise.scores) - selection.luck
     if evidence.done.shape[1] > 1 and not evidence.ordered:
-        floor = evidence.chance if baseline is None else baseline
+        floor = blind_score(evidence, baseline)
         score -= selection.luck * _HIDDEN_LUCK * _doubt(score, floor, selection.error(lead))
     if choose is None:
         score = min(score, _own_ceiling(evidence, noise, selection, score))
@@ -102,11 +102,11 @@ def _as_selected(evidence: Evidence, noise: Noise) -> Noise:
     return replace(noise, effects=noise.effects / np.sqrt(np.mean(emphasis(evidence.folds) ** 2)))
 
 
-def _doubt(score: float, baseline: float | None, error: float) -> float:
-    """Return how far the models may be fitting only noise: 0 once well clear of a constant."""
-    if baseline is None or not error > 0:
+def _doubt(score: float, blind: float | None, error: float) -> float:
+    """Return how far the models may be fitting only noise: 0 once well clear of guessing."""
+    if blind is None or not error > 0:
         return 0.5
-    return float(special.ndtr(2 - (score - baseline) / error))
+    return float(special.ndtr(2 - (score - blind) / error))
 
 
 def _own_ceiling(evidence: Evidence, noise: Noise, selection: Selection, score: float) -> float:
