@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from sklearn import model_selection
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import r2_score
+from sklearn.metrics import f1_score, r2_score
 from sklearn.model_selection import KFold, RepeatedStratifiedKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -90,7 +90,9 @@ def test_a_blind_f1_is_that_of_unrelated_predictions():
     X, y = apart(2000, 3, np.random.default_rng(0))
     keep = (y == 0) | (np.arange(2000) < 250)
     search = fw.GridSearchCV(LogisticRegression(), {}, scoring="f1").fit(X[keep], y[keep])
-    assert blind_score(evidence_of(search), 0.2) == pytest.approx(y[keep].mean(), abs=0.005)
+    rng, predicted = np.random.default_rng(0), search.predict(X[keep])
+    shuffled = np.mean([f1_score(rng.permutation(y[keep]), predicted) for _ in range(100)])
+    assert blind_score(evidence_of(search), 0.2) == pytest.approx(shuffled, abs=0.01)
 
 
 def test_a_score_pushed_to_its_bound_keeps_its_error():

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs, so that ``--help`` starts at once."""
 
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -263,6 +265,9 @@ def _write_report(study: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit with 0 when done, 2 on wrong input, and 1 on anything else."""
+    # Sweeping the libraries' objects, as they load and at exit, takes a fifth of a short command.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     command = typer.main.get_command(app)
     command.invoke = _explaining(command.invoke)  # type: ignore[method-assign]
     with warnings.catch_warnings():

@@ -10,7 +10,7 @@ from foldwise.study.fitting import predicting
 from foldwise.study.rows import model_input
 from foldwise.table import Design, Table
 from foldwise.table.identifiers import names_entity
-from foldwise.table.names import match_names, unique_names
+from foldwise.table.names import unique_names
 
 _ROWS_AT_ONCE = 50_000
 # As a number, a spreadsheet would lose a leading zero, or any digit after the fifteenth.
@@ -33,29 +33,20 @@ def predict_rows(model: Any, design: Design, features: Any) -> Any:
 
 def with_keys(predictions: Any, design: Design, table: Table) -> Any:
     """Put first the columns of a file that tell its rows apart, so that they can be joined."""
-    keys = {name: _as_written(table.cells[own]) for name, own in _key_names(design, table).items()}
+    keys = {name: _as_written(table.cells[name]) for name in _key_names(design, table)}
     names = unique_names([*predictions, *keys])[predictions.shape[1] :]
     return pd.DataFrame(dict(zip(names, keys.values(), strict=True)) | dict(predictions.items()))
 
 
-def _key_names(design: Design, table: Table) -> dict[str, str]:
-    """Return the identifiers and the column to split by, each with its name in the table."""
-    schema = design.schema
-    if table.layout.header:
-        found = match_names(schema.names, table.names)
-        taken = set(found.values())
-        found |= {name: name for name in table.names if name not in taken}
-    else:
-        whole = len(table.names) == len(schema.names)
-        order = [name for name in schema.names if whole or name != schema.target]
-        found = dict(zip(order, table.names, strict=True)) if len(order) == len(table.names) else {}
-    used = {schema.target, *(column.name for column in schema.columns)}
-    return {
-        name: own
-        for name, own in found.items()
+def _key_names(design: Design, table: Table) -> list[str]:
+    """Return the identifiers and the column to split by."""
+    used = {design.schema.target, *(column.name for column in design.schema.columns)}
+    return [
+        name
+        for name in table.names
         if name == design.split_column
         or (name not in used and (design.excluded.get(name) == "identifier" or names_entity(name)))
-    }
+    ]
 
 
 def _as_written(cells: Any) -> Any:

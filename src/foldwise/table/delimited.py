@@ -21,6 +21,7 @@ from foldwise.table.names import name_key
 
 _HEAD_ROWS = 200
 _BLOCK_BYTES = 1 << 24
+_LINE = re.compile(r".*\n|.+")
 
 
 def read_delimited(
@@ -42,7 +43,8 @@ def read_delimited(
 
 def _head(text: str) -> list[str]:
     """Return the first lines below any opening comments."""
-    return list(islice(dropwhile(REMARK.match, io.StringIO(text[:_BLOCK_BYTES])), _HEAD_ROWS))
+    lines = (line[0] for line in _LINE.finditer(text, endpos=_BLOCK_BYTES))
+    return list(islice(dropwhile(REMARK.match, lines), _HEAD_ROWS))
 
 
 def _rows(lines: Any, delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
