@@ -45,6 +45,12 @@ search = ms.GridSearchCV(model, dict(logisticregression__C={}), scoring="roc_auc
 print(search.fit(X, y).score(X_test, y_test))
 pickle.dump(search.best_estimator_, open("model.pkl", "wb"))
 """
+# With them: a look at the data, and an estimate that allows for the search.
+WHOLE = """
+import skrub
+skrub.TableReport(X.assign(y=y), verbose=0).write_html("report.html")
+print(ms.cross_val_score(search, X, y, scoring="roc_auc").mean())
+"""
 CHECK = "import pandas, skrub; skrub.TableReport(pandas.read_csv('table.csv'), verbose=0).json()"
 PREDICT = """
 import pickle, pandas as pd
@@ -134,6 +140,8 @@ def commands(X, y, jobs):
         script = partial(python, "-c", RUN.format(STRENGTHS, jobs))
         run(), script()
         yield "foldwise run", "a script that only searches", script, run
+        whole = partial(python, "-c", RUN.format(STRENGTHS, jobs) + WHOLE)
+        yield "foldwise run", "one that also checks and nests", whole, run
         check = partial(foldwise, "check table.csv --target y")
         yield "foldwise check", "skrub's `TableReport`", partial(python, "-c", CHECK), check
         predict = partial(foldwise, "predict study0 table.csv --out ours.csv")

@@ -35,7 +35,8 @@ def assert_right_where_sure(found, X, queries):
     for algorithm in ("brute", "kd_tree"):
         expected = NearestNeighbors(algorithm=algorithm).fit(X).kneighbors(queries, k)
         assert_array_equal(found.rows[sure, :-1], expected[1][sure, :-1])
-    assert_allclose(found.distances[sure], expected[0][sure], rtol=1e-12)
+    lengths = np.linalg.norm(queries[sure], axis=1, keepdims=True) + expected[0][sure]
+    assert (abs(found.distances[sure] ** 2 - expected[0][sure] ** 2) <= 1e-13 * lengths**2).all()
 
 
 @settings(max_examples=120, deadline=None, derandomize=True)

@@ -1,6 +1,6 @@
 """Euclidean neighbours from a cheap shortlist, with a proof that nothing nearer was left off.
 
-A shortlist may be rough. Its rows are measured exactly, and the answer stands only if it lies
+A shortlist may be rough. Its rows are measured in full, and the answer stands only if it lies
 well inside the shortlist's reach and no rounding could reorder it.
 """
 
@@ -13,6 +13,8 @@ from foldwise.shortcuts._base import Array, Split
 
 _CELLS = 1 << 19
 _SPARE = 2
+# Up to so many columns, scikit-learn searches by a tree.
+TREE_COLUMNS = 15
 # Squares beyond this, or below its inverse, are lost in single precision.
 _RANGE = 1e30
 
@@ -53,7 +55,7 @@ def can_weigh(nearest: Nearest, queries: Array) -> bool:
     Rounding shows in a distance near zero, and decides the rank of rows with equal votes.
     """
     first = nearest.distances[:, 0]
-    alike = np.diff(np.sort(first)) <= 1e-13 * first.max()
+    alike = np.diff(np.sort(first)) <= 1e-11 * first.max()
     return not (
         nearest.doubtful.any() or alike.any() or (first**2 <= 1e-4 * _squares(queries)).any()
     )
@@ -69,8 +71,11 @@ class Atlas:
     def __init__(self, X: Array, queries: Array, split: Split, k: int) -> None:
         Z = _joined(X, queries, split)
         width = min(self._width(Z.shape[1], k), len(Z))
-        distances, self._rows = NearestNeighbors(n_neighbors=width).fit(Z).kneighbors(Z)
-        self._reach = _less_rounding(distances[:, -1] ** 2, Z, np.float64)
+        if Z.shape[1] > TREE_COLUMNS:
+            self._rows, self._reach = _screen(Z, Z, width)
+        else:
+            distances, self._rows = NearestNeighbors(n_neighbors=width).fit(Z).kneighbors(Z)
+            self._reach = _less_rounding(distances[:, -1] ** 2, Z, np.float64)
         self._Z, self._ends = Z, np.array([Z.argmin(axis=0), Z.argmax(axis=0)])
 
     @staticmethod
@@ -143,14 +148,12 @@ def _screen(X: Array, queries: Array, width: int) -> Shortlist:
 
 
 def _settle(X: Array, queries: Array, shortlist: Shortlist, k: int) -> Nearest:
-    squared: Array = np.empty(shortlist.rows.shape)
+    squared = _squares(X)[shortlist.rows] + _squares(queries)[:, None]
     for part in _parts(len(queries), 8 * squared.shape[1] * X.shape[1]):
-        gaps = X.take(shortlist.rows[part], axis=0)
-        gaps -= queries[part, None]
-        squared[part] = _squares(gaps)
+        squared[part] -= 2 * (X.take(shortlist.rows[part], axis=0) @ queries[part, :, None])[..., 0]
     squared[shortlist.rows < 0] = np.inf
     each, order = np.arange(len(queries))[:, None], squared.argsort(axis=1)[:, :k]
-    squared = squared[each, order]
+    squared = squared[each, order].clip(0)
     distances, floor = np.sqrt(squared), _less_rounding(squared, queries, np.float64)
     sure = (distances[:, -1] < shortlist.reach) & (distances[:, :-1] < floor[:, 1:]).all(axis=1)
     return Nearest(distances, shortlist.rows[each, order], ~sure)

@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from foldwise import _sklearn
 from foldwise.shortcuts._base import Array, Data
-from foldwise.shortcuts._nearest import Atlas, Nearest, can_weigh, screened
+from foldwise.shortcuts._nearest import TREE_COLUMNS, Atlas, Nearest, can_weigh, screened
 
 _SETTINGS = ("n_neighbors", "algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
 # A tree beats a scan from this many rows for each column, and many threads from so many pairs.
@@ -76,7 +76,9 @@ class Query:
 
     def _scan_pays(self, n_queries: int) -> bool:
         n, d = self._X.shape
-        if self._model.algorithm.endswith("tree") or (self._model.algorithm == "auto" and d <= 15):
+        if self._model.algorithm.endswith("tree") or (
+            self._model.algorithm == "auto" and d <= TREE_COLUMNS
+        ):
             return bool(n <= _TREE_ROWS * d and self._model.n_jobs in (None, 1))
         return bool(_sklearn.openmp_threads() <= 2 or n * n_queries < _THREADED_PAIRS)
 
