@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import model_selection
+from sklearn import config_context, model_selection
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
@@ -111,3 +111,13 @@ def test_weighted_votes_on_a_lattice_rank_as_in_scikit_learn(seed, d, levels):
     X, y = np.random.default_rng(seed).integers(levels, size=(36, d)), np.arange(36) // 2 % 2
     model = make_pipeline(StandardScaler(), KNeighborsClassifier(2, weights="distance"))
     same_search(model, {}, X, y, scoring=["accuracy", "roc_auc"], refit=False)
+
+
+@pytest.mark.parametrize("metric", ["l2", "euclidean"])
+@pytest.mark.parametrize("cython", [True, False])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_ties_that_only_low_precision_sees(metric, cython, dtype):
+    X, y = table("multiclass", n=900, d=40)
+    grid, X = {"n_neighbors": [1, 4, 7, 12]}, np.round(X, 1).astype(dtype)
+    with config_context(enable_cython_pairwise_dist=cython):
+        same_search(KNeighborsClassifier(metric=metric), grid, X, y, scoring="roc_auc_ovr")

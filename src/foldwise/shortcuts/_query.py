@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.neighbors import NearestNeighbors
 
 from foldwise import _sklearn
@@ -29,8 +29,7 @@ class Query:
     def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, weighed: bool) -> None:
         self._model, self._X, self._weighed = model, X, weighed
         self._k = min(model.n_neighbors + 1, X.shape[0])
-        ours = _is_euclidean(model) and not hasattr(X, "toarray")
-        ours &= not weighed or X.dtype == float  # else scikit-learn rounds distances coarsely
+        ours = _is_euclidean(model) and _is_measured_finely(X, weighed)
         self.found = [
             (ours and self._shortlisted(rows, data, held_out=i == 0)) or self.plainly(rows, self._k)
             for i, rows in enumerate(queries)
@@ -95,5 +94,13 @@ class Query:
 
 
 def _is_euclidean(model: Any) -> bool:
-    plain = model.metric in ("euclidean", "l2") or (model.metric == "minkowski" and model.p == 2)
+    plain = model.metric == "euclidean" or (model.metric == "minkowski" and model.p == 2)
     return bool(plain and not model.metric_params)
+
+
+def _is_measured_finely(X: Any, weighed: bool) -> bool:
+    """Tell whether scikit-learn ranks dense rows, and weighs them if asked, in double precision."""
+    if hasattr(X, "toarray"):
+        return False
+    upcast = X.dtype == np.float32 and get_config()["enable_cython_pairwise_dist"]
+    return bool(X.dtype == float or (not weighed and (upcast or X.dtype.kind in "iu")))
