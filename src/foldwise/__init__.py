@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from foldwise.search.verdict import verdict as verdict
     from foldwise.study.study import Study as Study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _HOMES = {

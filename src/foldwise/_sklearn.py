@@ -278,9 +278,11 @@ def query_neighbors(neighbors: Any, X: Any, k: int) -> Any:
     return neighbors.kneighbors(X, k)
 
 
-def metric_dtype(y: Any, predictions: Any) -> Any:
+def metric_dtype(y: Any, predicted: Any) -> Any:
     """Return the precision in which a regression metric works, which differs by release."""
-    checked = _check_reg_targets_with_floating_dtype(y[:1], predictions[:1], None, None, xp=np)
+    checked = _check_reg_targets_with_floating_dtype(
+        y[:1], np.zeros(1, predicted), None, None, xp=np
+    )
     return checked[1].dtype
 
 

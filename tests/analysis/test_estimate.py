@@ -95,5 +95,24 @@ def test_a_blind_f1_is_that_of_unrelated_predictions():
     assert blind_score(evidence_of(search), 0.2) == pytest.approx(shuffled, abs=0.01)
 
 
+def test_a_brier_score_of_zero_is_uncertain():
+    search = fw.GridSearchCV(KNeighborsClassifier(), {}, scoring="neg_brier_score")
+    assert fw.verdict(search.fit(*apart(50, 20, np.random.default_rng(0)))).interval[0] < -0.02
+
+
+@pytest.mark.parametrize(("distance", "expected"), [(20, (0.78, 1)), (0, (0, 0.22))])
+def test_a_recall_rests_on_the_rare_rows(distance, expected):
+    y = np.arange(2000) < 10
+    X = np.random.default_rng(0).normal(size=(2000, 2)) + distance * y[:, None]
+    search = fw.GridSearchCV(LogisticRegression(), {}, scoring="recall")
+    assert fw.nested_cv(search, X, y).interval == pytest.approx(expected, abs=0.01)
+
+
+def test_split_scores_of_a_sliding_window_count_alike():
+    X, y = apart(300, 1, np.random.default_rng(0))
+    search = model_selection.GridSearchCV(Ridge(), {}, cv=TimeSeriesSplit(max_train_size=50))
+    assert fw.verdict(search.fit(X, y), X, y).estimate == pytest.approx(search.best_score_)
+
+
 def test_a_score_pushed_to_its_bound_keeps_its_error():
     assert Scale(0, 1).interval(0.0, 0.1, 20)[1] > 0.15

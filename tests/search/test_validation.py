@@ -3,15 +3,17 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose
 from sklearn import config_context, model_selection
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 import foldwise as fw
@@ -25,6 +27,32 @@ MODELS = [
     (SVC(), "multiclass"),
     (LGBMRegressor(n_estimators=3, verbose=-1, min_child_samples=5), "regression"),
 ]
+
+
+class Untagged(BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return X[:, 0] <= 0
+
+    def predict_proba(self, X):
+        return np.column_stack([X[:, 0] > 0, X[:, 0] <= 0]).astype(float)
+
+
+def test_probabilities_of_a_model_that_is_not_tagged_a_classifier():
+    X, y = table()
+    predicted = fw.cross_val_predict(Untagged(), X, y, method="predict_proba")
+    assert_allclose(predicted, Untagged().predict_proba(X))
+
+
+@pytest.mark.parametrize("model", [Ridge(), make_pipeline(StandardScaler(), Ridge())])
+def test_held_out_rows_with_other_columns_fail_as_in_scikit_learn(model):
+    X = pd.DataFrame({"level": list("abcabcabdabd")})
+    pipe = make_pipeline(FunctionTransformer(pd.get_dummies), model)
+    with pytest.raises(ValueError, match="feature names should match"):
+        fw.cross_val_predict(pipe, X, np.arange(12.0), cv=2)
 
 
 @pytest.mark.parametrize("name", NAMES)

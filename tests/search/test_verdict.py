@@ -26,7 +26,7 @@ from sklearn.svm import SVC
 import foldwise as fw
 from foldwise.analysis import archive, noise
 from foldwise.analysis.archive import load_evidence, save_evidence
-from foldwise.analysis.evidence import concatenate
+from foldwise.analysis.joining import concatenate
 from foldwise.analysis.verdict import judge
 from foldwise.engine import predictions
 from foldwise.errors import InputError

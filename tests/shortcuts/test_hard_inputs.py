@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
@@ -123,6 +123,14 @@ def test_frames_with_named_classes(frame, model):
     X, y = frame(pd.DataFrame(X)), pd.Series(np.array(["b", "é", "A"])[y])
     pipe = make_pipeline(StandardScaler(), model)
     same_search(pipe, {"standardscaler": [StandardScaler(), "passthrough"]}, X, y)
+
+
+def test_low_precision_with_gaps_lists_and_halves():
+    X, y = table("regression")
+    grid = {"radius": [1e-3, 10]}
+    same_search(RadiusNeighborsRegressor(), grid, X, y.astype(np.float32))
+    same_search(Ridge(), {}, X.astype(np.float32), (y + 1000).tolist())
+    same_search(make_pipeline(StandardScaler(), Ridge()), {}, X.astype(np.float16), y)
 
 
 def test_svr_on_many_rows_takes_libsvms_own_steps():

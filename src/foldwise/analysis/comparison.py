@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from foldwise.analysis.noise import Noise
-from foldwise.analysis.scales import Scale
+from foldwise.analysis.without_predictions import interval_of
 from foldwise.analysis.wording import Readable, Table, beside_constant, mean_and_std, number, span
 from foldwise.engine.problem import Array
 
@@ -124,8 +124,8 @@ def compare_scores(names: list[str], scores: Array, noise: Noise, metric: str) -
 
 def mean_intervals(scores: Array, noise: Noise, metric: str) -> list[tuple[float, float]]:
     """Return a 95% interval for each row's mean."""
-    scale, pairs = Scale.of(metric, scores), zip(scores.mean(axis=1), noise.errors(), strict=True)
-    return [scale.interval(float(mean), float(e), noise.freedom, noise.trials) for mean, e in pairs]
+    pairs = zip(scores, noise.errors().tolist(), strict=True)
+    return [interval_of(metric, own, float(own.mean()), error, noise) for own, error in pairs]
 
 
 def _holm(p_values: Array) -> Array:

@@ -22,7 +22,7 @@ from foldwise.analysis.probabilities import cost_of_a_wrong_label, gain_from_str
 from foldwise.analysis.scales import Scale
 from foldwise.analysis.selection import Choose, Selection, bootstrap
 from foldwise.analysis.simplicity import Simplest
-from foldwise.analysis.splits import most_trials, split_noise
+from foldwise.analysis.without_predictions import interval_of, split_noise
 from foldwise.engine.problem import Array
 
 # Given a shift of every candidate's scores, returns the index of the winner.
@@ -69,14 +69,13 @@ def estimate_winner(evidence: Evidence, order: Simplest, replay: Replay | None) 
 def _interval(
     evidence: Evidence, scale: Scale, score: float, noise: Noise, selection: Selection
 ) -> tuple[float, float]:
+    error = selection.error(noise)
+    if noise.unit == "folds" and scale.worst == 0:
+        own = evidence.scores[evidence.winner, evidence.done[evidence.winner]]
+        return interval_of(evidence.metric, own, score, error, noise)
     tailed = scale.worst == -np.inf and not evidence.ordered
     freedom = noise.tail_freedom(selection.wins) if tailed else noise.freedom
-    mishap = cost_of_a_wrong_label(evidence)
-    low, high = scale.interval(score, selection.error(noise), freedom, noise.trials, mishap)
-    if noise.unit == "folds" and scale.worst == 0:
-        least, most = scale.interval(score, 0, freedom, most_trials(evidence, noise))
-        return min(low, least), max(high, most)
-    return low, high
+    return scale.interval(score, error, freedom, noise.trials, cost_of_a_wrong_label(evidence))
 
 
 def _noises(evidence: Evidence) -> tuple[Noise, Noise, float | None]:

@@ -1,25 +1,21 @@
 """What a finished search knows, as plain data that outlives the search."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from math import isfinite
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from foldwise.analysis.finding import Finding
-from foldwise.analysis.spelling import full_repr, without_addresses
 from foldwise.engine.evaluations import mean_where
 from foldwise.engine.metrics import Metric
 from foldwise.engine.problem import Array, Fold, Params
-from foldwise.errors import InputError
 
 Rule = Literal["best", "simplest", "custom"]
 
 # The fields with one entry for each candidate, apart from counts that run on.
-_ARRAYS = ("scores", "train_scores", "done", "failed", "fit_time", "rounds", "on_folds")
-_LISTS = ("params", "causes", "families")
+ARRAYS = ("scores", "train_scores", "done", "failed", "fit_time", "rounds", "on_folds")
+LISTS = ("params", "causes", "families")
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,104 +150,9 @@ class Evidence:
     def reordered(self, order: Array) -> "Evidence":
         """Return the evidence with its candidates in another order."""
         moved: dict[str, Any] = {
-            name: getattr(self, name)[order] for name in (*_ARRAYS, "searches", "finished")
+            name: getattr(self, name)[order] for name in (*ARRAYS, "searches", "finished")
         }
-        moved |= {name: [getattr(self, name)[i] for i in order] for name in _LISTS}
+        moved |= {name: [getattr(self, name)[i] for i in order] for name in LISTS}
         if self.held_out:
             moved["held_out"] = replace(self.held_out, predictions=self.held_out.predictions[order])
         return replace(self, **moved, winner=int(np.argsort(order)[self.winner]))
-
-
-def concatenate(parts: Sequence[Evidence]) -> Evidence:
-    """Join searches made on the same folds. The best of their winners wins.
-
-    Candidates keep their order, so those of the second search follow those of the first.
-    """
-    if len(parts) == 1:
-        return parts[0]
-    _check_alike(parts)
-    joined: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS
-    }
-    for name in _LISTS:
-        joined[name] = [item for part in parts for item in getattr(part, name)]
-    joined["searches"] = _end_to_end([part.searches for part in parts], gap=1)
-    joined["finished"] = _end_to_end([part.finished for part in parts], gap=0)
-    best = max(range(len(parts)), key=lambda i: _standing(parts[i]))
-    found = {finding.code: finding for part in parts for finding in part.findings}
-    limits: dict[str, dict[str, list[float | None]]] = {}
-    for family, known in (item for part in parts for item in part.limits.items()):
-        limits[family] = limits.get(family, {}) | known
-    return replace(
-        parts[best],
-        **joined,
-        winner=sum(len(part.params) for part in parts[:best]) + parts[best].winner,
-        held_out=join_predictions([part.held_out for part in parts]),
-        limits=limits,
-        findings=list(found.values()),
-    )
-
-
-def _standing(evidence: Evidence) -> tuple[int, float]:
-    return evidence.done[evidence.winner].sum(), evidence.means[evidence.winner]
-
-
-def _end_to_end(counts: list[Array], gap: int) -> Array:
-    starts = np.cumsum([0, *(np.nan_to_num(each).max() + gap for each in counts[:-1])])
-    return np.concatenate([each + start for each, start in zip(counts, starts, strict=True)])
-
-
-def _check_alike(parts: Sequence[Evidence]) -> None:
-    first = parts[0]
-    for part in parts[1:]:
-        if part.metric != first.metric:
-            raise InputError(
-                f"These searches were scored by {first.metric} and by {part.metric}. "
-                "Give them the same scoring to judge them together."
-            )
-        pairs = zip(first.folds or (), part.folds or (), strict=False)
-        if part.done.shape[1] != first.done.shape[1] or not all(
-            np.array_equal(one.test, other.test) for one, other in pairs
-        ):
-            raise InputError(
-                "These searches were scored on different folds. Give them the same list of "
-                "splits, or the same seeded splitter, to judge them together."
-            )
-
-
-def join_predictions(parts: list[HeldOut | None]) -> HeldOut | None:
-    """Stack the predictions of the entries that every search kept."""
-    kept = [part for part in parts if part and parts[0] and part.metric == parts[0].metric]
-    if len(kept) < len(parts):
-        return None
-    width = 1 + max(int(part.rows.max()) for part in kept)
-    keys = [part.fold.astype(np.int64) * width + part.rows for part in kept]
-    if not all(np.array_equal(keys[0], each) for each in keys):
-        common = reduce(np.intersect1d, keys)
-        places = [np.intersect1d(each, common, return_indices=True)[1] for each in keys]
-        kept = [part.only(each) for part, each in zip(kept, places, strict=True)]
-    return replace(kept[0], predictions=np.concatenate([part.predictions for part in kept]))
-
-
-def plain_params(candidates: Sequence[Params]) -> list[Params]:
-    """Return parameters as JSON values, with the ``repr`` of any that are not."""
-    texts: dict[int, str] = {}  # an estimator's repr is slow, and grids repeat their values
-    namesakes: dict[str, dict[str, int]] = {}  # such as lambdas, which differ only in address
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            value = value.item()
-        if isinstance(value, float):
-            return value if isfinite(value) else repr(value)
-        if value is None or isinstance(value, int | str):
-            return value
-        if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
-        if id(value) not in texts:
-            full = " ".join(full_repr(value).split())
-            alike = namesakes.setdefault(text := without_addresses(full), {})
-            place = alike.setdefault(full, len(alike) + 1)
-            texts[id(value)] = text if place == 1 else f"{text} #{place}"
-        return texts[id(value)]
-
-    return [{name: plain(value) for name, value in params.items()} for params in candidates]

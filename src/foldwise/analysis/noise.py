@@ -89,7 +89,7 @@ def fold_noise(scores: Array, test_ratio: float, folds: list[Fold] | None = None
 def paired_noise(evidence: Evidence) -> Noise:
     """Return the noise by which finishers are compared: that of the folds, unless they are few.
 
-    A ``refit`` rule sees only split scores, and so finds the same plateau.
+    A ``refit`` rule sees only split scores, so under plain k-fold it finds the same plateau.
     """
     rivals, seen = evidence.finishers, evidence.done[evidence.winner]
     if seen.sum() < 4 and (held_out := usable_predictions(evidence, rivals)):

@@ -5,7 +5,7 @@ import numpy as np
 from foldwise.analysis.evidence import Evidence, HeldOut
 from foldwise.engine.metrics import MeanLoss
 
-# Rows that go wrong lie near the boundary, so they cost less than a typical row would.
+# The most that a wrong label is taken to cost: rows that go wrong lie near the boundary.
 _SURPRISE = 5.0
 
 

@@ -9,7 +9,7 @@ from scipy import special
 from foldwise.engine.problem import Array
 
 _ENDS = (0.025, 0.975)
-_SHARES = ("accuracy", "balanced_accuracy", "top_k_accuracy", "average_precision", "roc_auc")
+_SHARES = ("accuracy", "balanced_accuracy", "top_k_accuracy", "average_precision")
 _AVERAGED_SHARES = ("f1", "fbeta", "precision", "recall", "jaccard", "roc_auc")
 
 
@@ -76,7 +76,7 @@ def _share_ends(lost: float, reach: float, trials: float) -> Array:
 
 
 def _loss_ends(loss: float, reach: float, trials: float, mishap: float) -> Array:
-    if not loss > 0:
+    if not loss + mishap > 0:
         return np.zeros(2)
     # Rows do not show that even a constant's loss varies with the sample it was fitted on.
     reach = np.hypot(reach, 1.96 * loss / (np.sqrt(2) * trials))

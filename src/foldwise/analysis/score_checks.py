@@ -8,7 +8,7 @@ from scipy import special
 from foldwise.analysis.estimate import Estimate
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.finding import Finding
-from foldwise.analysis.noise import fold_noise, usable_predictions
+from foldwise.analysis.noise import DEPENDENCE, fold_noise, usable_predictions
 from foldwise.analysis.pooling import fold_slices
 from foldwise.analysis.scales import Scale
 from foldwise.analysis.wording import number, settings
@@ -23,7 +23,9 @@ def no_signal(evidence: Evidence, estimate: Estimate) -> Finding | None:
     # A lead that only the allowance for overlapping folds puts in doubt is not worth a warning.
     return Finding(
         "no-signal",
-        "note" if score - baseline > margin / np.sqrt(2) + 1e-9 * abs(baseline) else "warning",
+        "note"
+        if score - baseline > margin / np.sqrt(DEPENDENCE) + 1e-9 * abs(baseline)
+        else "warning",
         f"The winner's corrected score is {score:.4g} and a constant prediction scores "
         f"{'' if known else 'at least '}{baseline:.4g}; it takes a lead of {margin:.2g} to rule "
         "out luck. More tuning will not help: look for better features, more rows or other models.",
@@ -54,8 +56,8 @@ def plateau_note(evidence: Evidence, plateau: list[int], simplest: int) -> Findi
     """Report the candidates that cannot be told from the winner."""
     if len(plateau) < 2:
         return None
-    family, named = evidence.families[simplest], settings(evidence.params[simplest])
-    if len(set(evidence.families)) > 1 and f"={family}(" not in named:
+    named = settings(evidence.params[simplest])
+    if family := unsaid_family(evidence, simplest):
         named = f"{family} ({named})"
     advice = f"{named}; refit=foldwise.simplest chooses that way"
     scores = evidence.means[plateau]
@@ -66,6 +68,13 @@ def plateau_note(evidence: Evidence, plateau: list[int], simplest: int) -> Findi
         f"within noise, scoring {number(scores.min())} to {number(scores.max())}. The simplest is "
         f"{'the winner' if simplest == evidence.winner else advice}.",
     )
+
+
+def unsaid_family(evidence: Evidence, candidate: int) -> str:
+    """Return a candidate's kind of model, if several competed and its settings do not name it."""
+    family = evidence.families[candidate]
+    said = f"={family}(" in settings(evidence.params[candidate])
+    return "" if said or len(set(evidence.families)) == 1 else family
 
 
 def fit_quality(evidence: Evidence, baseline: float | None, error: float) -> Finding | None:

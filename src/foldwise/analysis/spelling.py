@@ -1,9 +1,14 @@
 """Estimators and other objects as text that is whole, and the same on every run."""
 
 import re
+from collections.abc import Sequence
+from math import isfinite
 from typing import Any
 
+import numpy as np
+
 from foldwise import _sklearn
+from foldwise.engine.problem import Params
 
 _LONGEST_LIST = 200
 _FUNCTION = re.compile(r"<function (?:\S+\.)?(\S+) at 0x[0-9a-fA-F]+>")
@@ -27,3 +32,27 @@ def without_addresses(text: str) -> str:
 def as_code(value: Any) -> str:
     """Write an estimator or a setting for a reader."""
     return without_addresses(full_repr(value))
+
+
+def plain_params(candidates: Sequence[Params]) -> list[Params]:
+    """Return parameters as JSON values, with the ``repr`` of any that are not."""
+    texts: dict[int, str] = {}  # an estimator's repr is slow, and grids repeat their values
+    namesakes: dict[str, dict[str, int]] = {}  # such as lambdas, which differ only in address
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float):
+            return value if isfinite(value) else repr(value)
+        if value is None or isinstance(value, int | str):
+            return value
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        if id(value) not in texts:
+            full = " ".join(full_repr(value).split())
+            alike = namesakes.setdefault(text := without_addresses(full), {})
+            place = alike.setdefault(full, len(alike) + 1)
+            texts[id(value)] = text if place == 1 else f"{text} #{place}"
+        return texts[id(value)]
+
+    return [{name: plain(value) for name, value in params.items()} for params in candidates]

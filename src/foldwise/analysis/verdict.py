@@ -186,11 +186,5 @@ def judge(evidence: Evidence, order: Simplest = simplest, replay: Replay | None 
         n_candidates=len(evidence.params),
         n_folds=int(seen.sum()),
         n_finishers=len(rivals),
-        family=_family(evidence),
+        family=score_checks.unsaid_family(evidence, winner),
     )
-
-
-def _family(evidence: Evidence) -> str:
-    family = evidence.families[evidence.winner]
-    named = f"{family}(" in settings(evidence.params[evidence.winner])
-    return "" if named or len(set(evidence.families)) == 1 else family

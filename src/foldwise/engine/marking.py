@@ -43,7 +43,8 @@ class Marker:
                 {method: getattr(model, method)(rows) for method in set(reading.methods)}
                 for rows in branch.queries
             ]
-            return Predicted(0, outputs, model.classes_ if is_classifier(model) else None)
+            labelled = is_classifier(model) or hasattr(model, "classes_")
+            return Predicted(0, outputs, model.classes_ if labelled else None)
         except Exception:
             return None
 

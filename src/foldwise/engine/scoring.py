@@ -179,7 +179,7 @@ class Scoring:
         if metric.reads in ("value", "probability") and P.dtype != float:
             if metric.name not in _SAME_IN_SINGLE or P.dtype != np.float32 or self.weighted[name]:
                 return np.nan
-            dtype = _sklearn.metric_dtype(self.target.array, P[0])
+            dtype = _sklearn.metric_dtype(self.problem.y, P.dtype)
             y, P = y.astype(dtype), P.astype(dtype)
         # scikit-learn needs every class present.
         if metric.reads in ("rank", "probability") and len(np.unique(y)) < metric.n_classes:

@@ -149,16 +149,17 @@ def diagnose(
 def _curve(label: str, hit: NDArray[Any], scores: NDArray[Any], w: NDArray[Any]) -> Curve:
     from sklearn import metrics
 
-    false_rate, true_rate, _ = metrics.roc_curve(hit, scores, sample_weight=w)
-    precision, recall, _ = metrics.precision_recall_curve(hit, scores, sample_weight=w)
-    reached = np.searchsorted(recall[::-1], np.maximum(RATES - 1e-12, 1e-12))
+    _, false, _, true, _ = metrics.confusion_matrix_at_thresholds(hit, scores, sample_weight=w)
+    false_rate, true_rate = np.r_[0, false / false[-1]], np.r_[0, true / true[-1]]
+    precision = np.r_[1, true / (true + false)]
+    reached = np.searchsorted(true_rate, np.maximum(RATES - 1e-12, 1e-12))
     return Curve(
         label,
         share=float(np.average(hit, weights=w)),
         auc=float(metrics.auc(false_rate, true_rate)),
-        average_precision=float(-np.diff(recall) @ precision[:-1]),
+        average_precision=float(np.diff(true_rate) @ precision[1:]),
         true_positive_rate=np.interp(RATES, false_rate, true_rate).round(4).tolist(),
-        precision=precision[::-1][reached].round(4).tolist(),
+        precision=precision[reached].round(4).tolist(),
     )
 
 
@@ -170,7 +171,7 @@ def _residuals(y: NDArray[Any], predicted: NDArray[Any], w: NDArray[Any]) -> Res
         variance = np.average((errors[rows] - mean) ** 2, weights=w[rows])
         return [float(mean), float(np.sqrt(variance))]
 
-    order = np.flatnonzero(w)[predicted[w > 0].argsort(kind="stable")]
+    order = np.flatnonzero(w)[predicted[w > 0].argsort()]
     n_bands = min(10, len(order) // _ROWS_PER_BAND)
     bands = np.array_split(order, n_bands) if n_bands > 1 else []
     # Round edges, because the outer edges of a plain histogram are two rows' own residuals.

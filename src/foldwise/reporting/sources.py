@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from foldwise import __version__
-from foldwise.analysis.evidence import plain_params
-from foldwise.analysis.spelling import as_code
+from foldwise.analysis.spelling import as_code, plain_params
 from foldwise.engine.problem import Array
 from foldwise.reporting.record import Record
 from foldwise.search.reading import evidence_of, fitted_search, on_these_folds

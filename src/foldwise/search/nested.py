@@ -11,7 +11,7 @@ from sklearn.metrics import check_scoring
 
 from foldwise import _sklearn
 from foldwise.analysis.comparison import Comparison, compare_scores, mean_intervals
-from foldwise.analysis.evidence import plain_params
+from foldwise.analysis.spelling import plain_params
 from foldwise.analysis.wording import (
     Readable,
     Table,

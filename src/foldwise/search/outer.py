@@ -10,11 +10,13 @@ from sklearn.utils import indexable
 
 from foldwise import _sklearn
 from foldwise._identity import identity
-from foldwise.analysis.evidence import HeldOut, join_predictions
+from foldwise.analysis.evidence import HeldOut
+from foldwise.analysis.joining import join_predictions
 from foldwise.analysis.noise import Noise, fold_noise, row_noise
+from foldwise.analysis.scales import Scale
 from foldwise.engine.evaluate import Engine, evaluate
 from foldwise.engine.problem import Array, Fold, Options, Params, Problem, draw_folds
-from foldwise.engine.rows import Rows, take
+from foldwise.engine.rows import Rows, Target, take
 from foldwise.engine.scoring import Scoring
 from foldwise.errors import InputError
 from foldwise.search.describing import constant_score, metric_name
@@ -122,9 +124,19 @@ def outer_noise(assessments: list[Assessment], folds: list[Fold]) -> Noise:
     if held_out := join_predictions([each.held_out for each in assessments]):
         return row_noise(held_out, folds, ordered, scores[:, 0])
     if len(folds) > 1:
-        return fold_noise(scores, ratio, folds)
+        noise = fold_noise(scores, ratio, folds)
+        return replace(noise, trials=min(noise.trials, _rows_that_count(assessments[0])))
     effects = np.array([_jackknife(each, folds[0]) for each in assessments])
     return Noise(scores[:, 0], np.nan_to_num(effects), "rows", 1.0, len(folds[0].test))
+
+
+def _rows_that_count(assessment: Assessment) -> float:
+    """Return the size of the rarest class, for a share that it may decide."""
+    metric, labels = assessment.metric, Target(assessment.problem.y).labels
+    plain = metric == "accuracy" or metric.endswith(("_micro", "_weighted"))
+    if plain or not labels or Scale.of(metric, assessment.scores).worst == -np.inf:
+        return np.inf
+    return float(np.bincount(labels[1]).min())
 
 
 def _jackknife(assessment: Assessment, fold: Fold) -> Array:

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
-from foldwise.analysis.evidence import Evidence, HeldOut, Rule, plain_params
+from foldwise.analysis.evidence import Evidence, HeldOut, Rule
 from foldwise.analysis.finding import Finding
 from foldwise.analysis.simplicity import Simplest, metric_keys, split_scores
+from foldwise.analysis.spelling import plain_params
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.problem import Array, Fold, Problem
 from foldwise.errors import InputError

@@ -180,7 +180,8 @@ def cross_val_predict(
     xp, _, device = _sklearn.get_namespace_and_device(X)
     y = _sklearn.move_to(y, xp=xp, device=device)
     collect = partial(_respond, method, n_classes)
-    problem = request.asking(y=y, error_score="raise", collect=collect, collected_method=method)
+    shared = None if method == "predict_log_proba" else method  # which no shortcut gives
+    problem = request.asking(y=y, error_score="raise", collect=collect, collected_method=shared)
     table = evaluate(problem, [{}], folds, options)
     parts, order = [table.collected[0, fold] for fold in range(len(folds))], rows.argsort()
     if scipy.sparse.issparse(parts[0]):

@@ -36,9 +36,14 @@ def features(estimator: Any, data: Data, **checks: Any) -> list[Any]:
                 return array
         return validate_data(copy.copy(estimator), X, **checks)
 
-    return data.once(
-        ("features", repr(checks)), lambda: [check(X) for X in (data.X, *data.queries)]
-    )
+    def check_all() -> list[Any]:
+        parts = (data.X, *data.queries)
+        arrays, names = list(map(check, parts)), [list(getattr(X, "columns", ())) for X in parts]
+        alike = len({X.shape[1] for X in arrays}) == 1 and names.count(names[0]) == len(names)
+        require(alike, "the held-out rows have other columns")
+        return arrays
+
+    return data.once(("features", repr(checks)), check_all)
 
 
 def _reads_as_double(X: Any, dtype: Any) -> bool:

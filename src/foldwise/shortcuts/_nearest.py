@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from foldwise.shortcuts._base import Array, Split
+from foldwise.shortcuts._base import MEMORY_LIMIT, Array, Split
 
 _CELLS = 1 << 19
 _SPARE = 2
@@ -84,8 +84,9 @@ class Atlas:
 
     @classmethod
     def pays(cls, n: int, d: int, k: int) -> bool:
-        """Tell whether measuring its longer shortlists costs less than a scan of n rows."""
-        return (cls._width(d, k) + 10) * (d + 10) < n * (d + 30) / 50
+        """Tell whether measuring its longer shortlists costs less than a scan, and they fit."""
+        width = cls._width(d, k)
+        return (width + 10) * (d + 10) < n * (d + 30) / 50 and 64 * n * width < MEMORY_LIMIT
 
     def nearest(self, X: Array, queries: Array, split: Split, k: int) -> Nearest | None:
         """Search a split as it is scaled now; None if its rows have changed beyond that."""
@@ -133,7 +134,8 @@ def _screen(X: Array, queries: Array, width: int) -> Shortlist:
     if not max(train[:n, d].max(), lengths.max()) < _RANGE:
         return Shortlist(np.full((len(queries), width), -1), np.zeros(len(queries)))
     rows, edge = np.empty((len(queries), width), np.intp), np.empty(len(queries))
-    for part in _parts(len(queries), min(n, _CELLS // 128)):
+    # Products with fewer than 128 queries are slow, so parts grow until they reach 64 MB.
+    for part in _parts(len(queries), max(min(n, _CELLS // 128), n // 32)):
         products = asked[part] @ train.T
         each = np.arange(len(products))[:, None]
         minima = products.reshape(-1, depth, blocks).min(axis=1)

@@ -23,7 +23,7 @@ Found = tuple[Array, Array]  # distances and training rows, nearest first
 class Query:
     """The neighbours of each of a fold's queries, one more than a model asks for.
 
-    Their order is scikit-learn's. Their distances are too, if they are to be `weighed`.
+    Their order is scikit-learn's. So are their distances, to 11 digits, if they are `weighed`.
     """
 
     def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, weighed: bool) -> None:

@@ -27,7 +27,8 @@ class Scaler(Shortcut):
 
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
         require(not data.fit_params, "it was given fit parameters")
-        X, *queries = features(estimators[0], data)
+        X, *queries = features(estimators[0], data, dtype=[np.float64, np.float32, np.float16])
+        require(X.dtype != np.float16, "X is in half precision")
         n, eps = len(X), np.finfo(float).eps
         mean = X.sum(axis=0, dtype=float) / n
         centred = X - mean

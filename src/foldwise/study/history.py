@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.analysis.archive import load_evidence
-from foldwise.analysis.evidence import Evidence, concatenate
+from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.finding import Finding
+from foldwise.analysis.joining import concatenate
 from foldwise.analysis.verdict import Verdict, judge
 from foldwise.analysis.wording import number
 from foldwise.engine.problem import Fold

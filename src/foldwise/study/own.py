@@ -19,7 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from foldwise import _sklearn
 from foldwise._identity import is_estimator, is_library_code
-from foldwise.analysis.evidence import plain_params
+from foldwise.analysis.spelling import plain_params
 from foldwise.engine.fingerprint import Fingerprinter, Unidentifiable
 from foldwise.engine.problem import Params
 from foldwise.errors import InputError

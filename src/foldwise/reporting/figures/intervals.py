@@ -1,6 +1,7 @@
 """Scores and their intervals on one axis: candidates, estimates, and paired differences."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 
 from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.noise import paired_noise
-from foldwise.analysis.scales import Scale
+from foldwise.analysis.without_predictions import interval_of, split_noise
 from foldwise.analysis.wording import mean_and_std, number, span
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
@@ -80,14 +81,15 @@ def leaderboard(search: Any, top: int = 8, *, ax: Place = None) -> Figure:
     best_of_family = {evidence.families[i]: i for i in reversed(order)}
     others = [i for i in order[top:] if best_of_family[evidence.families[i]] == i]
     shown = order[:top] + others[:top]
-    noise, scale = paired_noise(evidence), Scale.of(evidence.metric, evidence.means[order])
+    noise, scores = paired_noise(evidence), evidence.scores[:, evidence.done[evidence.winner]]
+    noise = replace(noise, trials=min(noise.trials, split_noise(evidence).trials))
     errors = noise.errors()[np.searchsorted(evidence.finishers, shown)]
     rows = [
         Row(
             f"{order.index(i) + 1}. {_name(evidence, i, shown, room=44)}",
             mean_and_std(evidence.means[i], np.nanstd(evidence.scores[i])),
             evidence.means[i],
-            scale.interval(evidence.means[i], error, noise.freedom, noise.trials),
+            interval_of(evidence.metric, scores[i], evidence.means[i], error, noise),
             _MARKS[status[i]][0],
         )
         for i, error in zip(shown, errors, strict=True)
