@@ -114,5 +114,15 @@ def test_split_scores_of_a_sliding_window_count_alike():
     assert fw.verdict(search.fit(X, y), X, y).estimate == pytest.approx(search.best_score_)
 
 
+def test_a_few_positive_groups_decide_an_auc():
+    rng, groups, covered = np.random.default_rng(0), np.arange(600) // 4, []
+    for _ in range(60):
+        X = rng.normal(size=(150, 4))[groups] + rng.normal(scale=0.3, size=(600, 4))
+        search = fw.GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, scoring="roc_auc")
+        low, high = fw.verdict(search.fit(X, groups < 6, groups=groups)).interval
+        covered.append(low < 0.5 < high)
+    assert sum(covered) >= 54
+
+
 def test_a_score_pushed_to_its_bound_keeps_its_error():
     assert Scale(0, 1).interval(0.0, 0.1, 20)[1] > 0.15

@@ -118,7 +118,9 @@ def test_parameters_are_compared_within_a_family():
         {"svc": [SVC()], "svc__C": [1e-4, 2e-4]},
         {"svc": [LogisticRegression()], "svc__C": [1e-4, 0.1, 100]},
     ]
-    assert found(make_pipeline(SVC()), grid, X, y)["flat-grid"].message.startswith("All 3 ")
+    assert found(make_pipeline(SVC()), grid, X, y)["flat-grid"].message.startswith(
+        "Within LogisticRegression: All 3 "
+    )
 
 
 def test_overfit_and_underfit():

@@ -297,6 +297,18 @@ def test_the_text_names_the_winner_s_family_and_speaks_only_for_finishers():
     assert "Winner: C=1" in str(fw.verdict(lone))
 
 
+def test_the_text_says_what_each_claim_rests_on():
+    searches = (
+        fw.GridSearchCV(LogisticRegression(), {"C": [10, 20]}, cv=FOLDS).fit(X, y),
+        fw.GridSearchCV(SVC(), {"C": [1e-4]}, cv=FOLDS).fit(X, y),
+    )
+    verdict = judge(concatenate(list(map(evidence_of, searches))))
+    assert "Within LogisticRegression: All 2 settings" in str(verdict)
+    assert "It beats" in str(verdict) and "pickling" not in str(verdict)
+    assert "It probably beats" in str(replace(verdict, interval=(0.1, 0.9)))
+    assert "pickling" in str(fw.verdict(pickle.loads(pickle.dumps(searches[0]))))
+
+
 def test_searching_again_gains_nothing():
     rng = np.random.default_rng(3)
     data = rng.normal(size=(100, 5)), np.arange(100) % 2

@@ -34,4 +34,4 @@ def test_the_catalogue_is_offered_no_grid(tmp_path):
     frame = numbers()
     study = fw.Study.create(tmp_path, frame.assign(y=frame.a * frame.b * frame.c), "y")
     edge = messages(study.search("svm"))["grid-edge"]
-    assert edge.startswith("Within svm, the best") and "{" not in edge and "--budget" in edge
+    assert edge.startswith("The best") and "{" not in edge and "--budget" in edge

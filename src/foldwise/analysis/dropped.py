@@ -22,7 +22,7 @@ def luck_of_the_field(evidence: Evidence, error: float) -> float:
     noise = _first_round(evidence)
     if noise is None or not error > 0:
         return 0.0
-    if noise.freedom < 1:
+    if noise.n_units < 2:
         noise = _half_correlated(noise.scores, error * np.sqrt(evidence.done.shape[1]))
     leader = int(noise.scores.argmax())
     near = noise.scores[leader] - noise.scores <= _HOPELESS * noise.errors(leader) + 1e-12
@@ -30,7 +30,7 @@ def luck_of_the_field(evidence: Evidence, error: float) -> float:
     typical = np.sqrt(np.mean(np.sum(noise.effects**2, axis=1)))
     if not typical > 0:
         return 0.0
-    weights = np.random.default_rng(0).normal(size=(_DRAWS // 2, noise.freedom + 1))
+    weights = np.random.default_rng(0).normal(size=(_DRAWS // 2, noise.n_units))
     shifts = np.concatenate([weights, -weights]) @ noise.effects.T * (error / typical)
     chosen = (_true_scores(noise) + shifts).argmax(axis=1)
     return float(shifts[np.arange(_DRAWS), chosen].mean())

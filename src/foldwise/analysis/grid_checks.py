@@ -1,6 +1,6 @@
 """Findings about the ranges that were searched, within the winner's family."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,13 @@ class Grid:
 
 def grid_findings(evidence: Evidence, plateau: list[int], error: float) -> list[Finding]:
     """Check the ranges, given the plateau and the standard error of the winner's score."""
+    found, family = _checks(evidence, plateau, error), evidence.families[evidence.winner]
+    if len(set(evidence.families)) == 1:
+        return found
+    return [replace(each, message=f"Within {family}: {each.message}") for each in found]
+
+
+def _checks(evidence: Evidence, plateau: list[int], error: float) -> list[Finding]:
     members = family_of_winner(evidence)
     params = [evidence.params[i] for i in members]
     if not (axes := varied_axes(params)):

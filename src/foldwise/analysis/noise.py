@@ -41,6 +41,8 @@ class Noise:
         The true variance over the sum of the squared effects.
     trials : float
         How many independent rows stand behind a score, at least.
+    deciding : float
+        How many units carry its error, where a rare class leaves fewer than all.
     """
 
     scores: Array
@@ -48,11 +50,17 @@ class Noise:
     unit: str
     inflation: float
     trials: float = inf
+    deciding: float = inf
 
     @property
-    def freedom(self) -> int:
+    def n_units(self) -> int:
+        """The number of units."""
+        return int(self.effects.shape[1])
+
+    @property
+    def freedom(self) -> float:
         """The degrees of freedom of a standard error."""
-        return int(self.effects.shape[1]) - 1
+        return min(self.n_units, max(self.deciding, 2)) - 1
 
     def errors(self, against: int | None = None) -> Array:
         """Return each score's standard error, or that of its difference from one of them."""
@@ -143,12 +151,14 @@ def row_noise(held_out: HeldOut, folds: list[Fold], ordered: bool, means: Array)
     if unit == "blocks of time" and len(used) > 1:
         block = len(held_out.rows) / sampled / len(starts)
         inflation = max(_DEPENDENCE_IN_TIME, 1 + _SHORT_BLOCK / block)
+    trials, deciding = _trials(held_out)
     return Noise(
         np.where(trusted, pooled, means),
         np.nan_to_num(np.concatenate(effects), posinf=0, neginf=0) * scale,
         unit,
         inflation,
-        _trials(held_out) / sampled / inflation,
+        trials / sampled / inflation,
+        deciding,
     )
 
 
@@ -168,13 +178,14 @@ def _units(held_out: HeldOut, folds: list[Fold], ordered: bool) -> tuple[str, Ar
     return unit, np.random.default_rng(0).permutation(len(names))[units] % _MAX_UNITS
 
 
-def _trials(held_out: HeldOut) -> float:
-    """Count the units behind a share: all for accuracy, fewer where a rare class decides."""
+def _trials(held_out: HeldOut) -> tuple[float, float]:
+    """Count the units behind a share and behind its error: fewer where a rare class decides."""
     metric, units = held_out.metric, held_out.units
     average = metric.average if isinstance(metric, Confusion) else "macro"
     if isinstance(metric, MeanLoss | R2) or average in ("micro", "weighted"):
-        return len(np.unique(units))
+        return len(np.unique(units)), inf
     labels = [metric.positive] if average == "binary" else np.unique(held_out.target)
     counts = np.array([max(1, len(np.unique(units[held_out.target == k]))) for k in labels])
     count = min(len(np.unique(units)), float(len(counts) ** 2 / (1 / counts).sum()))
-    return 3 * count if isinstance(metric, RocAuc) else count  # a row is ranked against several
+    count *= 3 if isinstance(metric, RocAuc) else 1  # a row is ranked against several
+    return count, float((1 / counts).sum() ** 2 / (1.0 / counts**3.0).sum())  # Satterthwaite's

@@ -68,9 +68,12 @@ def pooled_effects(held_out: HeldOut) -> tuple[Array, Array]:
     if not scored:
         return np.full(len(P), np.nan), effects
     mean = sum(scores * w[f].sum() for f, scores in scored) / total
+    # A fold's lead over the others is owed mostly to its few rows of a rare class, whose own
+    # effects cannot show it: they are measured from that fold's score.
+    blame = w / np.bincount(y, w)[y] ** 2
     for f, scores in scored:
-        within = metric.effects(y[f], P[:, f], w[f]) * w[f].sum()
-        effects[:, f] = (within + np.outer(scores - mean, w[f])) / total
+        between = np.outer(scores - mean, blame[f] / blame[f].sum())
+        effects[:, f] = (metric.effects(y[f], P[:, f], w[f]) + between) * (w[f].sum() / total)
     return np.asarray(mean), effects
 
 

@@ -38,7 +38,7 @@ class Selection(NamedTuple):
 def bootstrap(means: Array, noise: Noise, choose: Choose | None = None) -> Selection:
     """Replay the choice among candidates with these mean scores; by default, of the best."""
     n_draws = _REPLAYS if choose else min(_DRAWS, max(_REPLAYS, _MAX_CELLS // len(means)))
-    inside, outside = (bag[:n_draws] - bag[:n_draws].mean(0) for bag in _bags(noise.freedom + 1))
+    inside, outside = (bag[:n_draws] - bag[:n_draws].mean(0) for bag in _bags(noise.n_units))
     shifts = inside @ noise.effects.T
     chosen = np.array(list(map(choose, shifts))) if choose else (means + shifts).argmax(axis=1)
     luck = -np.einsum("ij,ij->", outside, noise.effects[chosen]) / n_draws

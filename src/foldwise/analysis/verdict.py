@@ -106,6 +106,8 @@ class Verdict(Readable):
         if self.baseline is None and beaten:
             return f"{first} {second} In a paired comparison, {third}"
         verb = "beats" if beaten else "is not shown to beat"
+        if beaten and self.baseline is not None and self.interval[0] <= self.baseline:
+            verb = "probably beats"  # by a one-sided paired test, which is the keener
         constant = "" if self.baseline is None else f" ({number(self.baseline)})"
         return f"{first} {second} It {verb} a constant prediction{constant}, and {third}"
 
@@ -133,7 +135,8 @@ class Verdict(Readable):
             details.append(
                 f"Matters most: {top.name}, which moves the score by {number(top.swing)}{share}"
             )
-        details.append(f"Method: {self.method}")
+        rough = " (rough: no predictions were kept, as after pickling)" * ("split" in self.method)
+        details.append(f"Method: {self.method}{rough}")
         return [self.summary(), "\n".join(details), *map(str, self.findings)]
 
 

@@ -91,8 +91,9 @@ def _search(record: Record) -> Drawn:
     limits = score_range(record, COLOUR_REACH)
     for i, members in enumerate(groups[:MAX_BRANCHES], 1):
         if len(members) > 1:
+            which = f", branch {i} of {len(groups):,}: {record.evidence.families[members[0]]}"
             yield (
-                "Scores by parameter" + f", branch {i} of {len(groups):,}" * (len(groups) > 1),
+                "Scores by parameter" + which * (len(groups) > 1),
                 "Lighter is better. Noise barely changes the colour.",
                 draw_cells([tabulate(record, members, None, None)], limits, record.verdict.metric),
             )

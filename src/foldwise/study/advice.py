@@ -20,8 +20,7 @@ def for_catalogue(findings: list[Finding], family: str) -> list[Finding]:
     def reworded(finding: Finding) -> Finding:
         if not (remedy := remedies.get(finding.code)):
             return _without_refit(finding)
-        evidence = finding.message.partition(". ")[0]
-        message = f"Within {family}, {evidence[0].lower()}{evidence[1:]}. {remedy}"
+        message = f"{finding.message.partition('. ')[0]}. {remedy}"
         return replace(finding, severity="note", message=message)
 
     return [reworded(each) for each in findings if each.code != "inert-parameter"]

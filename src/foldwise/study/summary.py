@@ -64,7 +64,9 @@ def as_blocks(design: Design, history: History) -> list[str | Table]:
         if row["folds"] < design.n_folds:
             score = f"dropped after {row['folds']} of {design.n_folds} folds"
         table.append([row["model"], score, f"{row['candidates']:,}", settings(row["params"])])
-    restored = f", {fits['restored']:,} results were restored" * bool(fits["restored"])
+    restored = f", and {fits['restored']:,} fold scores came from the earlier run" * bool(
+        fits["restored"]
+    )
     lines = [
         f"Winner: {table[1][0]} ({table[1][3]})",
         f"Fits: {fits['saved']:,} of {fits['requested']:,} saved by sharing and racing; "
