@@ -266,6 +266,17 @@ def logistic_penalty(model: Any, total_weight: float) -> float | None:
     return float(1 / (model.C * total_weight)) if getattr(model, "alpha", 1) == 1 else None
 
 
+def logistic_squares(coef: Any) -> Any:
+    """Return the sum of the squared coefficients, added in this release's order."""
+    flat = coef.ravel(order="K" if _BEFORE_1_10 else "C")
+    return flat @ flat
+
+
+def logistic_intercept(intercept: Any) -> Any:
+    """Return the solved intercepts as a fit keeps them: from 1.10, centred if there are several."""
+    return intercept if _BEFORE_1_10 or not np.ndim(intercept) else intercept - intercept.mean()
+
+
 def logistic_strength(model: Any, C: float) -> dict[str, float]:
     """Return the parameter that gives a logistic regression this inverse penalty."""
     return {"alpha": 1 / C} if model.C == "deprecated" else {"C": C}

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_array_equal
 from scipy.stats import ks_2samp
+from sklearn.datasets import load_digits, load_iris
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -131,6 +132,12 @@ def test_low_precision_with_gaps_lists_and_halves():
     same_search(RadiusNeighborsRegressor(), grid, X, y.astype(np.float32))
     same_search(Ridge(), {}, X.astype(np.float32), (y + 1000).tolist())
     same_search(make_pipeline(StandardScaler(), Ridge()), {}, X.astype(np.float16), y)
+
+
+@pytest.mark.parametrize("load", [load_iris, load_digits])
+def test_logistic_regression_stays_in_step_over_many_iterations(load):
+    grid = {"fit_intercept": [True, False]}
+    same_search(LogisticRegression(), grid, *load(return_X_y=True), cv=5, scoring="neg_log_loss")
 
 
 def test_svr_on_many_rows_takes_libsvms_own_steps():

@@ -74,10 +74,8 @@ def _solve(model: Any, X: Any, y: Array, weights: Array | None, k: int) -> tuple
         gradient[..., :d] = (transposed @ slopes if k == 2 else slopes.T @ X) + strength * coef
         if model.fit_intercept:
             gradient[..., d] = slopes.sum(axis=0)
-        each = coef.ravel(order="K")
-        return float(losses.sum() / total) + float(0.5 * strength * (each @ each)), gradient.ravel(
-            "F"
-        )
+        penalty = 0.5 * strength * _sklearn.logistic_squares(coef)
+        return float(losses.sum() / total) + float(penalty), gradient.ravel("F")
 
     options = {
         "maxiter": model.max_iter,
@@ -95,7 +93,8 @@ def _solve(model: Any, X: Any, y: Array, weights: Array | None, k: int) -> tuple
             ConvergenceWarning,
             stacklevel=2,
         )
-    return split(result.x)
+    coef, intercept = split(result.x)
+    return coef, _sklearn.logistic_intercept(intercept)
 
 
 def _outputs(decision: Array, methods: Collection[str]) -> dict[str, Array]:
