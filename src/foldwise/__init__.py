@@ -49,6 +49,16 @@ _HOMES = {
     "Study": "study.study",
 }
 _MODULES = ("plot", "shortcuts", "testing")
+# Names that end so are scikit-learn's own, passed on so that a whole import line can move.
+_SPLITTING = (
+    "KFold",
+    "Split",
+    "Out",
+    "train_test_split",
+    "check_cv",
+    "ParameterGrid",
+    "ParameterSampler",
+)
 
 __all__ = list(_HOMES)
 
@@ -58,6 +68,8 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"foldwise.{_HOMES[name]}"), name)
     if name in _MODULES:
         return import_module(f"foldwise.{name}")
+    if name.endswith(_SPLITTING):
+        return getattr(import_module("sklearn.model_selection"), name)
     raise AttributeError(f"module 'foldwise' has no attribute {name!r}")
 
 

@@ -29,6 +29,13 @@ MODELS = [
 ]
 
 
+def test_a_whole_import_line_can_move():
+    ours = {*fw.__all__, "FixedThresholdClassifier", "TunedThresholdClassifierCV"}
+    for name in set(model_selection.__all__) - ours:
+        if not name.startswith("Base") and not name.endswith("Display"):
+            assert getattr(fw, name) is getattr(model_selection, name)
+
+
 class Untagged(BaseEstimator):
     def fit(self, X, y):
         self.classes_ = np.unique(y)

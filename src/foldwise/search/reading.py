@@ -58,6 +58,8 @@ def fitted_search(search: Any) -> Any:
         remedy = "Call its fit(X, y) first"
         if not isinstance(search, _sklearn.BaseSearchCV):
             remedy = "Pass a fitted GridSearchCV or one of its relatives"
+        if hasattr(search, "blocks"):
+            remedy += "; print this result, or draw it with foldwise.plot"
         raise InputError(f"This {type(search).__name__} holds no results of a search. {remedy}.")
     return search
 
