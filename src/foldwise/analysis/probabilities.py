@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.analysis.evidence import Evidence, HeldOut
+from foldwise.analysis.pooling import fold_slices
 from foldwise.engine.metrics import MeanLoss
 
 # The most that a wrong label is taken to cost: rows that go wrong lie near the boundary.
@@ -29,21 +30,15 @@ def gain_from_stratifying(evidence: Evidence, score: float, baseline: float | No
     held_out = _probabilities(evidence)
     if not held_out or not evidence.folds or not baseline or evidence.metric != "neg_log_loss":
         return 0.0
-    k, folds = held_out.metric.n_classes, np.unique(held_out.fold, return_inverse=True)[1]
-    counts = np.bincount(folds * k + held_out.target, minlength=k * (folds.max() + 1)).reshape(
-        -1, k
-    )
-    stratified = (
-        len(counts) > 1 and np.ptp(counts, axis=0).max() <= 1 and counts.sum(axis=1).min() > 1
-    )
+    k, y = held_out.metric.n_classes, held_out.target
+    counts = np.array([np.bincount(y[fold], minlength=k) for fold in fold_slices(held_out)])
+    alike = len(counts) > 1 and np.ptp(counts, axis=0).max() <= 1
+    stratified = alike and counts.sum(axis=1).min() > 1
     return stratified * (k - 1) / evidence.folds[0].n_rows * min(score / baseline, 1)
 
 
 def _probabilities(evidence: Evidence) -> HeldOut | None:
     held_out = evidence.held_out
-    scored = (
-        held_out
-        and isinstance(held_out.metric, MeanLoss)
-        and held_out.metric.reads == "probability"
-    )
-    return held_out if scored else None
+    if not held_out or not isinstance(held_out.metric, MeanLoss):
+        return None
+    return held_out if held_out.metric.reads == "probability" else None

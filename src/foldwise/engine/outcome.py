@@ -48,6 +48,11 @@ class Batch(NamedTuple):
         """Return a batch with nothing counted yet."""
         return cls(outcomes, Counter(), Counter(), Counter())
 
+    @property
+    def cells(self) -> set[tuple[int, int]]:
+        """The candidate and the fold of each outcome."""
+        return {(outcome.candidate, outcome.fold) for outcome in self.outcomes}
+
     @classmethod
     def joined(cls, batches: Iterable["Batch"]) -> "Batch":
         """Return several batches as one."""

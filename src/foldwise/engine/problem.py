@@ -61,12 +61,6 @@ class Fold:
         """The training rows."""
         return np.delete(np.arange(self.n_rows), self.test) if self.listed is None else self.listed
 
-    @property
-    def partitions(self) -> bool:
-        """Whether every row is either trained on or held out, once."""
-        rows = np.concatenate([self.train, self.test]) % self.n_rows
-        return len(rows) == self.n_rows and bool(np.bincount(rows, minlength=self.n_rows).all())
-
 
 def as_folds(splits: Iterable[tuple[Any, Any]], n_rows: int) -> list[Fold]:
     """Turn pairs of row indices or masks into folds."""

@@ -8,6 +8,8 @@ from time import perf_counter
 from traceback import format_exc
 from typing import Any
 
+import numpy as np
+
 from foldwise import _sklearn
 from foldwise.engine.branch import Branch, BranchCache
 from foldwise.engine.marking import Marker
@@ -53,8 +55,10 @@ class Walk:
         self.train_rows = Rows(self.problem, self.train, fold.relabel)
         self.marker = Marker(self.scoring, task, self.train_rows)
         self.fit_params = _sklearn.take_params(self.problem.X, self.problem.fit_params, self.train)
+        split = self.train, fold.test
         redrawn = fold.relabel is not None and not self.problem.revisits_folds
-        self.split = (self.train, fold.test) if redrawn and fold.partitions else None
+        whole = redrawn and _sklearn.is_permutation(np.concatenate(split), fold.n_rows)
+        self.split = split if whole else None
         self.batch = Batch.of([])
         # Why a step that has a shortcut is fitted plainly here.
         self.reasons: dict[int, str] = {}

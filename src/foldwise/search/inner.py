@@ -8,7 +8,6 @@ import numpy as np
 from sklearn import model_selection as original
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from foldwise import _sklearn
@@ -20,7 +19,7 @@ from foldwise.search import grid, halving
 from foldwise.search.base import Search
 from foldwise.search.pairs import crosswise_scores, partitions
 from foldwise.search.reading import fold_shape
-from foldwise.search.splitting import is_fold_count, nest_groups
+from foldwise.search.splitting import is_fold_count, last_step, nest_groups
 
 if TYPE_CHECKING:
     from foldwise.search.outer import Outer
@@ -67,11 +66,9 @@ def route(estimator: Any, scorer: Any, params: Params) -> tuple[Params, Params]:
 
 def _route_search(search: Any, params: Params) -> Any:
     routed = type(search)._get_routed_params_for_fit(search, params)
-    step, name = search.estimator, "sample_weight"
+    name = "sample_weight"
     if name in routed.estimator.fit and not _sklearn.routing_enabled():
-        prefix = ""
-        while isinstance(step, Pipeline):  # which takes weights only under a step's name
-            prefix, step = f"{prefix}{step.steps[-1][0]}__", step.steps[-1][1]
+        prefix, _ = last_step(search.estimator)  # a pipeline takes weights only under a step's name
         routed.estimator.fit[prefix + name] = routed.estimator.fit.pop(name)
     return routed
 

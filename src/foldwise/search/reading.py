@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
 from foldwise.analysis.evidence import Evidence, HeldOut, Rule
@@ -24,6 +23,7 @@ from foldwise.search.describing import (
     parameter_limits,
     splitter_shape,
 )
+from foldwise.search.splitting import last_step
 
 
 def evidence_of(search: Any, family: str | None = None) -> Evidence:
@@ -52,8 +52,7 @@ def evidence_of(search: Any, family: str | None = None) -> Evidence:
 
 def fitted_search(search: Any) -> Any:
     """Return the search itself or the one that ends a pipeline, and refuse anything else."""
-    while isinstance(search, Pipeline):
-        search = search.steps[-1][1]
+    _, search = last_step(search)
     if not hasattr(search, "cv_results_"):
         remedy = "Call its fit(X, y) first"
         if not isinstance(search, _sklearn.BaseSearchCV):

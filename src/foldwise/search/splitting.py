@@ -69,11 +69,17 @@ def stored_seed(store: StorePath) -> int | None:
         return opened.seed
 
 
+def last_step(estimator: Any) -> tuple[str, Any]:
+    """Return the prefix of the parameters that reach a pipeline's final step, and that step."""
+    prefix = ""
+    while isinstance(estimator, Pipeline) and estimator.steps:
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
+    return prefix, estimator
+
+
 def nest_groups(estimator: Any, y: Any, groups: Any) -> tuple[Any, Params]:
     """Return the estimator and the fit parameters that hand groups to a search inside it."""
-    search, prefix = estimator, ""
-    while isinstance(search, Pipeline) and search.steps:
-        prefix, search = f"{prefix}{search.steps[-1][0]}__", search.steps[-1][1]
+    prefix, search = last_step(estimator)
     if groups is None or not isinstance(search, _sklearn.BaseSearchCV):
         return estimator, {}
     if is_fold_count(search.cv):  # scikit-learn's own searches would ignore the groups

@@ -87,10 +87,13 @@ def labels(y: Any) -> tuple[Array, Array]:
 
 def code_names(y: Array) -> tuple[Array, Array] | None:
     """Do what ``np.unique`` would for Python strings, without sorting them all; else None."""
-    if y.dtype.kind != "O" or not all(isinstance(name, str) for name in set(y.tolist())):
+    if y.dtype.kind != "O":
         return None
-    place = {name: i for i, name in enumerate(sorted(set(y.tolist())))}
-    return np.array(list(place), dtype=object), np.array([place[name] for name in y.tolist()])
+    distinct = set(names := y.tolist())
+    if not all(isinstance(name, str) for name in distinct):
+        return None
+    place = {name: i for i, name in enumerate(sorted(distinct))}
+    return np.array(list(place), dtype=object), np.array([place[name] for name in names])
 
 
 def sample_weight(data: Data, X: Any, dtype: Any = np.float64) -> Array | None:

@@ -10,6 +10,7 @@ from sklearn import config_context, get_config
 from sklearn.neighbors import NearestNeighbors
 
 from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Array, Data
 from foldwise.shortcuts._nearest import TREE_COLUMNS, Atlas, Nearest, can_weigh, screened
 
@@ -44,7 +45,7 @@ class Query:
 
     def plainly(self, rows: Any, k: int) -> Found:
         """Ask scikit-learn."""
-        return _sklearn.query_neighbors(self.fitted, rows, k)  # type: ignore[no-any-return]
+        return internals.query_neighbors(self.fitted, rows, k)  # type: ignore[no-any-return]
 
     @property
     def nbytes(self) -> int:
@@ -87,7 +88,7 @@ class Query:
         distances, indices, doubtful = nearest
         if doubtful.any():
             # Without a tree, the rounding that settles a tie depends on the whole batch.
-            if doubtful.mean() > 0.5 or not _sklearn.searches_by_tree(self.fitted):
+            if doubtful.mean() > 0.5 or not internals.searches_by_tree(self.fitted):
                 return None
             distances[doubtful], indices[doubtful] = self.plainly(rows[doubtful], self._k)
         return distances, indices

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Data, Predicted, Shortcut, Transformed
 from foldwise.shortcuts._inputs import altered, ask, features, require
 from foldwise.shortcuts._registry import register
@@ -81,7 +81,7 @@ class Deflation(Shortcut):
         }
         largest = max(possible.values(), key=lambda each: each.n_components)
         full = clone(largest).fit(data.X, data.y, **data.fit_params)
-        x_scale, y_scale = _sklearn.pls_scales(full)
+        x_scale, y_scale = internals.pls_scales(full)
         for member, estimator in possible.items():
             weights, x_loadings, y_loadings = (
                 matrix[:, : estimator.n_components].copy()

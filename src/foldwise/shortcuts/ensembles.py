@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 
 from sklearn import ensemble
 
-from foldwise import _sklearn
 from foldwise._identity import identity
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Data, Predicted
 from foldwise.shortcuts._inputs import altered, ask
 from foldwise.shortcuts._registry import register
@@ -82,4 +82,4 @@ class BinnedStages(Stages):
 
     def prepare(self, model: Any, data: Data) -> None:
         key = ("bins", identity([model.max_bins, model.categorical_features, model.random_state]))
-        _sklearn.share_binning(model, partial(data.once, key))
+        internals.share_binning(model, partial(data.once, key))

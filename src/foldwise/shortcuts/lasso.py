@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, require, require_memory, sample_weight, values
 from foldwise.shortcuts._registry import register
@@ -42,13 +42,13 @@ class GramDescent(Shortcut):
         require(n > d, "there are more features than rows")
         require_memory(3 * d * d)
         weights = None if weights is None else weights * (n / weights.sum())
-        X, Y, X_mean, Y_mean = _sklearn.center(X, y, model.fit_intercept, weights)
+        X, Y, X_mean, Y_mean = internals.center(X, y, model.fit_intercept, weights)
         gram, columns = X.T @ X, np.ascontiguousarray(Y.reshape(n, -1).T)
         products = columns @ X
         require(_is_well_conditioned(gram), "the features are nearly collinear")
         for member, estimator in enumerate(estimators):
             solved = [
-                _sklearn.descend(estimator, gram, *each)
+                internals.descend(estimator, gram, *each)
                 for each in zip(products, columns, strict=True)
             ]
             coef = solved[0] if len(solved) == 1 else np.transpose(solved)

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.extmath import softmax
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import classify, features, labels, require, sample_weight
 from foldwise.shortcuts._registry import register
@@ -31,7 +31,7 @@ class ColdStarts(Shortcut):
     pays_alone = fits_each = True
 
     def varies(self, estimator: Any) -> Collection[str]:
-        plain = _sklearn.logistic_penalty(estimator, 1) is not None and estimator.dual is not True
+        plain = internals.logistic_penalty(estimator, 1) is not None and estimator.dual is not True
         require(plain and estimator.solver in ("auto", "lbfgs"), "it is not solved by L-BFGS")
         require(not estimator.verbose, "it is verbose")
         return ("C", "alpha", "class_weight", "tol", "max_iter", "fit_intercept", "random_state")
@@ -56,7 +56,7 @@ class ColdStarts(Shortcut):
 
 def _solve(model: Any, X: Any, y: Array, weights: Array | None, k: int) -> tuple[Array, Any]:
     d, total = X.shape[1], len(y) if weights is None else weights.sum()
-    strength, loss = _sklearn.logistic_penalty(model, float(total)), _sklearn.logistic_loss(k)
+    strength, loss = internals.logistic_penalty(model, float(total)), internals.logistic_loss(k)
     assert strength is not None
     shape = (d + model.fit_intercept,) if k == 2 else (k, d + model.fit_intercept)
     losses, slopes = np.empty(len(y)), np.empty((len(y), k) if k > 2 else len(y))
@@ -74,7 +74,7 @@ def _solve(model: Any, X: Any, y: Array, weights: Array | None, k: int) -> tuple
         gradient[..., :d] = (transposed @ slopes if k == 2 else slopes.T @ X) + strength * coef
         if model.fit_intercept:
             gradient[..., d] = slopes.sum(axis=0)
-        penalty = 0.5 * strength * _sklearn.logistic_squares(coef)
+        penalty = 0.5 * strength * internals.logistic_squares(coef)
         return float(losses.sum() / total) + float(penalty), gradient.ravel("F")
 
     options = {
@@ -94,7 +94,7 @@ def _solve(model: Any, X: Any, y: Array, weights: Array | None, k: int) -> tuple
             stacklevel=2,
         )
     coef, intercept = split(result.x)
-    return coef, _sklearn.logistic_intercept(intercept)
+    return coef, internals.logistic_intercept(intercept)
 
 
 def _outputs(decision: Array, methods: Collection[str]) -> dict[str, Array]:

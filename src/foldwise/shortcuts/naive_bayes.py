@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import ask
 from foldwise.shortcuts._registry import register
@@ -26,4 +26,4 @@ class Counts(Shortcut):
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
         counted = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
-            yield ask(member, _sklearn.with_smoothing_of(counted, estimator), data)
+            yield ask(member, internals.with_smoothing_of(counted, estimator), data)

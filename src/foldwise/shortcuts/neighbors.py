@@ -12,8 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils.extmath import weighted_mode
 
-from foldwise import _sklearn
 from foldwise._identity import identity
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, labels, require, require_memory, values
 from foldwise.shortcuts._query import Found, Query
@@ -76,7 +76,7 @@ class _Index:
         if tied and is_classifier(model) and model.weights == "uniform":
             fitted = self.query.fitted
             # This case counts votes in a loop of its own, which may break ties otherwise.
-            if not _sklearn.searches_by_tree(fitted) and fitted.effective_metric_ != "euclidean":
+            if not internals.searches_by_tree(fitted) and fitted.effective_metric_ != "euclidean":
                 return None
         return found
 
@@ -85,7 +85,7 @@ class _Index:
         tied = (found[0][:, k : k + 1] <= distances[:, -1:] * (1 + 1e-12)).any(axis=1)
         if not tied.any():
             return (distances, indices), False
-        if not _sklearn.searches_by_tree(self.query.fitted):  # it rounds by the whole batch
+        if not internals.searches_by_tree(self.query.fitted):  # it rounds by the whole batch
             return self.query.plainly(rows, k), True
         distances, indices = distances.copy(), indices.copy()
         distances[tied], indices[tied] = self.query.plainly(rows[tied], k)

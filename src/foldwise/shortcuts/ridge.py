@@ -15,7 +15,7 @@ from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.utils.class_weight import compute_sample_weight
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Array, Data, Decline, Predicted, Shortcut
 from foldwise.shortcuts._inputs import (
     classify,
@@ -53,7 +53,7 @@ class NormalEquations(Shortcut):
         X, *queries = features(model, data)
         Y, weights, classes = _targets(model, data, X)
         require_memory(2 * min(X.shape) ** 2)
-        X, Y, X_mean, Y_mean = _sklearn.center(X, Y, model.fit_intercept, weights)
+        X, Y, X_mean, Y_mean = internals.center(X, Y, model.fit_intercept, weights)
         Y, wide = Y.reshape(len(Y), -1), X.shape[1] > len(X)
 
         def multiply() -> Array:
@@ -86,7 +86,7 @@ class NormalEquations(Shortcut):
         require(weights.all() and len(X) > 2, "a row weighs nothing")
         require_memory(3 * X.size)
         root = np.sqrt(weights)[:, None]
-        X, centred, _, _ = _sklearn.center(X, Y, model.fit_intercept, weights)
+        X, centred, _, _ = internals.center(X, Y, model.fit_intercept, weights)
         centred = centred.reshape(len(X), -1)
         U, singular, _ = linalg.svd(X, full_matrices=False)
         projected, squares = U.T @ centred, U**2
@@ -182,6 +182,6 @@ class RidgeKernel(Shortcut):
                 for pair in pairs
             )
         for member, estimator in enumerate(estimators):
-            dual = _sklearn.solve_dual_ridge(kernel, y.reshape(n, -1), estimator.alpha, weights)
+            dual = internals.solve_dual_ridge(kernel, y.reshape(n, -1), estimator.alpha, weights)
             dual = dual.ravel() if y.ndim == 1 else dual
             yield Predicted(member, [{"predict": np.dot(other, dual)} for other in others])

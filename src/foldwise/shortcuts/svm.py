@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from sklearn.utils.class_weight import compute_class_weight
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import (
     features,
@@ -77,14 +77,14 @@ class _Solver:
     def __init__(self, model: Any, X: Any, y: Array, weights: Any, classes: Any) -> None:
         self.model, self.X, self.y, self.classes = model, X, y.astype(float), classes
         self.weights = np.ones(len(y)) if weights is None else np.ascontiguousarray(weights)
-        self.libsvm = _sklearn.libsvm()
+        self.libsvm = internals.libsvm()
         gamma = model.gamma
         if gamma == "scale":
             variance = X.multiply(X).mean() - X.mean() ** 2 if hasattr(X, "toarray") else X.var()
             gamma = 1.0 / (X.shape[1] * variance) if variance else 1.0
         gamma = 1.0 / X.shape[1] if gamma == "auto" else float(gamma)
         self.kernel = Kernel(model.kernel, gamma, float(model.coef0), int(model.degree))
-        self.settings = vars(self.kernel) | {"svm_type": _sklearn.libsvm_type(model)}
+        self.settings = vars(self.kernel) | {"svm_type": internals.libsvm_type(model)}
 
     def pays(self, estimators: Sequence[Any]) -> bool:
         """Estimate whether plain fits would compute more than the whole matrix between them.
@@ -129,7 +129,7 @@ class _Solver:
         decision = _decide(matrix, *fitted)
         graded = self.classes is None or "decision_function" in methods
         if (doubtful := _doubtful(decision, fitted[3], error, graded)).any():
-            decision[doubtful] = _sklearn.libsvm_decision(
+            decision[doubtful] = internals.libsvm_decision(
                 rows[doubtful], self.X, fitted, self.settings
             )
         if self.classes is None:
@@ -149,7 +149,7 @@ class _Solver:
         }
         if graded:
             ovr = self.model.decision_function_shape == "ovr"
-            outputs["decision_function"] = _sklearn.one_vs_rest(decision, k) if ovr else decision
+            outputs["decision_function"] = internals.one_vs_rest(decision, k) if ovr else decision
         return outputs
 
 

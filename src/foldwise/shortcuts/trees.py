@@ -19,7 +19,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
-from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import ask, features, require, require_memory, sample_weight
 from foldwise.shortcuts._registry import register
@@ -103,7 +103,7 @@ class _Grove:
                 by_class = compute_sample_weight(model.class_weight, y)
                 weights = by_class if weights is None else weights * by_class
             y = np.column_stack([np.unique(column, return_inverse=True)[1] for column in y.T])
-        self.grower = _sklearn.TreeGrower(stump, X, np.ascontiguousarray(y, dtype=float), weights)
+        self.grower = internals.TreeGrower(stump, X, np.ascontiguousarray(y, dtype=float), weights)
         self.n_classes, self.seeded = self.grower.n_classes, model.random_state is not None
         self._local = threading.local()
 
@@ -185,4 +185,4 @@ class Pruning(Shortcut):
     def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
         full = clone(estimators[0]).set_params(ccp_alpha=0.0).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
-            yield ask(member, _sklearn.pruned(full, estimator.ccp_alpha), data)
+            yield ask(member, internals.pruned(full, estimator.ccp_alpha), data)

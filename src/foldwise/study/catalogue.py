@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
+from foldwise._sklearn import internals
 from foldwise.engine.problem import Params
 from foldwise.study.families import EXTRAS
 from foldwise.study.preparation import Style, curved, dense_width, names_of, preparation
@@ -102,7 +103,7 @@ class Catalogue:
     def _penalties(self, inverses: Sequence[float]) -> Callable[[Params], list[Params]]:
         if not self.design.classes:
             return _each([{"alpha": float(f"{10 ** (k / 2):.1g}")} for k in range(-6, 9)])
-        return _each([_sklearn.logistic_strength(self._penalised, C) for C in inverses])
+        return _each([internals.logistic_strength(self._penalised, C) for C in inverses])
 
     def _linear(self) -> list[Model]:
         has_text = bool(names_of(self.rows, "text"))

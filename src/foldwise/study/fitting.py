@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from foldwise.engine.problem import Params
 from foldwise.errors import InputError
+from foldwise.search.splitting import last_step
 from foldwise.study.catalogue import LARGE_CELLS
 from foldwise.study.rows import Rows
 
@@ -18,9 +18,7 @@ def weighting(estimator: Any, rows: Rows, built_in: bool) -> Params:
     """Return the fit parameters that bring the rows' weights to an estimator's last step."""
     if rows.weights is None:
         return {}
-    prefix = ""
-    while isinstance(estimator, Pipeline):
-        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
+    prefix, _ = last_step(estimator)
     # With a mean of one, the weights' unit does not shift the catalogue's range of penalties.
     return {f"{prefix}sample_weight": rows.weights / (rows.weights.mean() if built_in else 1)}
 

@@ -57,12 +57,11 @@ class Executor(ABC):
         """Let go of the workers."""
 
 
-def recover(task: Task, outcomes: Iterable[Outcome], lost: Lost) -> tuple[Batch, list[Task]]:
+def recover(task: Task, done: set[tuple[int, int]], lost: Lost) -> tuple[Batch, list[Task]]:
     """Return the failures that a lost worker proves, and the tasks to run again.
 
     A death may have had another cause, so it takes a second one to blame a fit.
     """
-    done = {(outcome.candidate, outcome.fold) for outcome in outcomes}
     left, *behind = (
         [candidate for candidate in each.plan.chains if (candidate, each.index) not in done]
         for each in (task, *task.followers)
@@ -155,15 +154,15 @@ class Crew:
             return replace(task, followers=followers)
 
     def _run(self, worker: Worker, task: Task) -> list[Task]:
-        outcomes: list[Outcome] = []
+        done: set[tuple[int, int]] = set()
         try:
             for batch in worker.run(task):
                 if self.dismissed:
                     break
-                outcomes += batch.outcomes
+                done |= batch.cells
                 self._events.put(batch)
         except Lost as lost:
-            failures, again = recover(task, outcomes, lost)
+            failures, again = recover(task, done, lost)
             self._events.put(failures)
             return again
         return []

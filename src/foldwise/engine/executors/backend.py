@@ -24,7 +24,7 @@ def _run_task(remote: Remote, task: Task, timeout: float | None) -> list[Batch]:
             batches, lost = own.run_whole(task, timeout is not None, timeout)
             finished += batches
             if lost:
-                failures, again = recover(task, Batch.joined(batches).outcomes, lost)
+                failures, again = recover(task, Batch.joined(batches).cells, lost)
                 finished.append(failures)
                 waiting += again
     finally:

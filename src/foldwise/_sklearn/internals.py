@@ -1,190 +1,16 @@
-"""Every private scikit-learn name that foldwise uses, and every version difference."""
+"""The private parts of scikit-learn's models. Each module loads when a shortcut first needs it."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from math import ceil
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 import sklearn
-from sklearn.base import _fit_context as fit_context
-from sklearn.metrics._regression import _check_reg_targets_with_floating_dtype
-from sklearn.metrics._scorer import _MultimetricScorer as MultimetricScorer
-from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
-from sklearn.model_selection._search import BaseSearchCV
-from sklearn.model_selection._search import _yield_masked_array_for_each_param as param_columns
-from sklearn.model_selection._search_successive_halving import (
-    HalvingGridSearchCV,
-    HalvingRandomSearchCV,
-)
-from sklearn.model_selection._split import GroupsConsumerMixin
-from sklearn.model_selection._validation import (
-    _check_groups_routing_disabled as check_groups_routing_disabled,
-)
-from sklearn.model_selection._validation import _check_is_permutation as is_permutation
-from sklearn.model_selection._validation import _enforce_prediction_order as order_predictions
-from sklearn.model_selection._validation import _score as apply_scorer
-from sklearn.model_selection._validation import _shuffle as shuffle_within_groups
-from sklearn.model_selection._validation import _translate_train_sizes as absolute_train_sizes
-from sklearn.utils import _safe_indexing as take_rows
-from sklearn.utils._array_api import get_namespace, get_namespace_and_device, move_to
-from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
-from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_threads
-from sklearn.utils._param_validation import (
-    Interval,
-    InvalidParameterError,
-    validate_parameter_constraints,
-    validate_params,
-)
-from sklearn.utils._pprint import _EstimatorPrettyPrinter as EstimatorPrinter
-from sklearn.utils.metaestimators import _safe_split as take_split
-from sklearn.utils.validation import _check_method_params as take_params
-from sklearn.utils.validation import _check_sample_weight as check_sample_weight
-from sklearn.utils.validation import _num_samples as count_rows
 
-__all__ = [
-    "BaseSearchCV",
-    "EstimatorPrinter",
-    "GroupsConsumerMixin",
-    "HalvingGridSearchCV",
-    "HalvingRandomSearchCV",
-    "MultimetricScorer",
-    "absolute_train_sizes",
-    "apply_scorer",
-    "check_groups_routing_disabled",
-    "check_sample_weight",
-    "count_rows",
-    "fit_context",
-    "get_namespace",
-    "get_namespace_and_device",
-    "is_permutation",
-    "move_to",
-    "openmp_threads",
-    "order_predictions",
-    "param_columns",
-    "routing_enabled",
-    "shuffle_within_groups",
-    "take_params",
-    "take_rows",
-    "take_split",
-]
-
-F = TypeVar("F")
 _BEFORE_1_10 = sklearn.__version__.startswith("1.9.")
-
-# Estimators
-
-CARRIED_BY_CLONE = ("_metadata_request", "_sklearn_output_config", "_skl_callbacks")
-
-
-def callbacks(estimator: Any) -> list[Any]:
-    """Return the callbacks set on an estimator."""
-    return list(getattr(estimator, "_skl_callbacks", ()))
-
-
-def has_output_config(estimator: Any) -> bool:
-    """Tell whether ``set_output`` asked the estimator for data frames."""
-    config = getattr(estimator, "_sklearn_output_config", {})
-    return bool(config.get("transform", "default") != "default")
-
-
-def accepts(kind: type, name: str, value: Any) -> bool:
-    """Tell whether a value meets the constraints that an estimator class declares."""
-    try:
-        validate_parameter_constraints(
-            getattr(kind, "_parameter_constraints", {}), {name: value}, ""
-        )
-    except InvalidParameterError:
-        return False
-    return True
-
-
-def numeric_limits(estimator: Any, name: str, value: Any) -> tuple[float | None, float | None]:
-    """Return the ends of the declared range that holds a value; None where there is none."""
-    declared = getattr(estimator, "_parameter_constraints", {}).get(name, ())
-    for each in declared:
-        if isinstance(each, Interval) and each.is_satisfied_by(value):
-            low, high = (None if end is None else float(end) for end in (each.left, each.right))
-            return low, high
-    return None, None
-
-
-def validated_like(original: Any) -> Callable[[F], F]:
-    """Check a function's arguments against the constraints of scikit-learn's own."""
-    constraints = original._skl_parameter_constraints
-    return validate_params(constraints, prefer_skip_nested_validation=False)  # type: ignore[no-any-return]
-
-
-# Pipelines
-
-
-def route_to_steps(pipeline: Any, method: str, params: Mapping[str, Any]) -> Any:
-    """Validate a pipeline and return ``{step: {method: params}}``, as its fit would."""
-    pipeline._validate_steps()
-    return pipeline._check_method_params(method=method, props=params) if params else {}
-
-
-def transforms_metadata(pipeline: Any, keywords: Iterable[str]) -> bool:
-    """Tell whether a pipeline may send some of these keywords' values through its steps.
-
-    From 1.10 it does so for ``X_val`` unasked.
-    """
-    asked = pipeline.transform_input
-    return bool(asked) and (asked != ("X_val",) or "X_val" in keywords)
-
-
-# Scorers
-
-
-def scorers_by_name(scorer: Any) -> dict[str, Any]:
-    """Return the scorers inside a multi-metric scorer, or a single one as ``"score"``."""
-    return dict(scorer._scorers) if isinstance(scorer, MultimetricScorer) else {"score": scorer}
-
-
-def is_default_scorer(scorer: Any) -> bool:
-    """Tell whether a scorer calls the estimator's own ``score``."""
-    return type(scorer) is _PassthroughScorer
-
-
-def scorer_parts(scorer: Any) -> tuple[Any, dict[str, Any], int, tuple[str, ...]] | None:
-    """Return the function, arguments, sign and response methods of a ``make_scorer`` scorer."""
-    if type(scorer) is not _Scorer:
-        return None
-    methods = scorer._response_method
-    methods = (methods,) if isinstance(methods, str) else tuple(methods)
-    return scorer._score_func, scorer._kwargs, scorer._sign, methods
-
-
-def fix_routing(search: Any, fit: Any, score: Any, split: Any) -> None:
-    """Give a search's estimator, scorer and splitter this metadata, whatever they request."""
-    routed = sklearn.utils.Bunch(
-        estimator=sklearn.utils.Bunch(fit=fit),
-        scorer=sklearn.utils.Bunch(score=score),
-        splitter=sklearn.utils.Bunch(split=split),
-    )
-    search._get_routed_params_for_fit = lambda params: routed
-
-
-# Callbacks
-
-
-def propagates_callbacks(search: Any) -> bool:
-    """Tell whether a search's callbacks expect to see inside every fit."""
-    return any(getattr(each, "max_propagation_depth", 0) != 0 for each in callbacks(search))
-
-
-def callback_metadata(routed: Any, params: Mapping[str, Any]) -> tuple[Any, Any]:
-    """Return the metadata for the begin and the end of a task. 1.10 routes it; 1.9 does not."""
-    if "callback" in routed:
-        return routed.callback.on_fit_task_begin, routed.callback.on_fit_task_end
-    weights = params.get("sample_weight")
-    metadata = None if weights is None else {"sample_weight": weights}
-    return metadata, metadata
-
-
-# Model internals. Their modules load when a shortcut first needs them.
 
 
 def libsvm() -> Any:
@@ -287,14 +113,6 @@ def query_neighbors(neighbors: Any, X: Any, k: int) -> Any:
     if searches_by_tree(neighbors) and neighbors.n_jobs is None:
         return neighbors._tree.query(X, k)
     return neighbors.kneighbors(X, k)
-
-
-def metric_dtype(y: Any, predicted: Any) -> Any:
-    """Return the precision in which a regression metric works, which differs by release."""
-    checked = _check_reg_targets_with_floating_dtype(
-        y[:1], np.zeros(1, predicted), None, None, xp=np
-    )
-    return checked[1].dtype
 
 
 def searches_by_tree(neighbors: Any) -> bool:
