@@ -25,7 +25,7 @@ from sklearn.svm import SVC
 
 import foldwise as fw
 from benchmarks.workloads import scaled
-from foldwise.engine.store import FILE_NAME
+from foldwise.engine.store.database import FILE_NAME
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "breast_cancer.csv"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import foldwise as fw
 from benchmarks.calibration.worlds import draw
-from foldwise.search.reading import evidence_of
+from foldwise.search.fitted import results_of
 
 
 def sample(setting, seed):
@@ -22,7 +22,7 @@ def run(setting, seed):
     fresh_X, fresh_y, _ = draw(setting.task, setting.signal, n_fresh, rng, setting.regression)
     with warnings.catch_warnings(action="ignore"):
         search = setting.search(seed).fit(X, y, groups=groups)
-        return evidence_of(search), search.score(fresh_X, fresh_y)
+        return results_of(search), search.score(fresh_X, fresh_y)
 
 
 def nested(setting, seed):

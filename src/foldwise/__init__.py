@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foldwise.analysis.simplicity import simplest as simplest
     from foldwise.analysis.verdict import Verdict as Verdict
-    from foldwise.reporting.page import report as report
+    from foldwise.reporting.page.page import report as report
     from foldwise.search.bayes import BayesSearchCV as BayesSearchCV
-    from foldwise.search.curves import learning_curve as learning_curve
-    from foldwise.search.curves import validation_curve as validation_curve
     from foldwise.search.grid import GridSearchCV as GridSearchCV
     from foldwise.search.grid import RandomizedSearchCV as RandomizedSearchCV
     from foldwise.search.halving import HalvingGridSearchCV as HalvingGridSearchCV
     from foldwise.search.halving import HalvingRandomSearchCV as HalvingRandomSearchCV
-    from foldwise.search.luck import split_luck as split_luck
-    from foldwise.search.nested import compare as compare
-    from foldwise.search.nested import nested_cv as nested_cv
-    from foldwise.search.permutation import permutation_test_score as permutation_test_score
-    from foldwise.search.validation import cross_val_predict as cross_val_predict
-    from foldwise.search.validation import cross_val_score as cross_val_score
-    from foldwise.search.validation import cross_validate as cross_validate
     from foldwise.search.verdict import verdict as verdict
     from foldwise.study.study import Study as Study
+    from foldwise.validation.cross_validation import cross_val_predict as cross_val_predict
+    from foldwise.validation.cross_validation import cross_val_score as cross_val_score
+    from foldwise.validation.cross_validation import cross_validate as cross_validate
+    from foldwise.validation.curves import learning_curve as learning_curve
+    from foldwise.validation.curves import validation_curve as validation_curve
+    from foldwise.validation.holdout import split_luck as split_luck
+    from foldwise.validation.nested import compare as compare
+    from foldwise.validation.nested import nested_cv as nested_cv
+    from foldwise.validation.permutation import permutation_test_score as permutation_test_score
 
 __version__ = "0.2.0"
 
@@ -33,19 +33,19 @@ _HOMES = {
     "HalvingGridSearchCV": "search.halving",
     "HalvingRandomSearchCV": "search.halving",
     "BayesSearchCV": "search.bayes",
-    "nested_cv": "search.nested",
-    "compare": "search.nested",
-    "split_luck": "search.luck",
+    "nested_cv": "validation.nested",
+    "compare": "validation.nested",
+    "split_luck": "validation.holdout",
     "verdict": "search.verdict",
     "Verdict": "analysis.verdict",
     "simplest": "analysis.simplicity",
-    "cross_validate": "search.validation",
-    "cross_val_score": "search.validation",
-    "cross_val_predict": "search.validation",
-    "validation_curve": "search.curves",
-    "learning_curve": "search.curves",
-    "permutation_test_score": "search.permutation",
-    "report": "reporting.page",
+    "cross_validate": "validation.cross_validation",
+    "cross_val_score": "validation.cross_validation",
+    "cross_val_predict": "validation.cross_validation",
+    "validation_curve": "validation.curves",
+    "learning_curve": "validation.curves",
+    "permutation_test_score": "validation.permutation",
+    "report": "reporting.page.page",
     "Study": "study.study",
 }
 _MODULES = ("plot", "shortcuts", "testing")

@@ -14,7 +14,7 @@ from sklearn.model_selection import (
 )
 from sklearn.preprocessing import StandardScaler
 
-from foldwise.analysis.data_checks import data_findings
+from foldwise.analysis.checks.data import data_findings
 
 SHUFFLED = KFold(5, shuffle=True, random_state=0)
 

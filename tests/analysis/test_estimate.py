@@ -11,9 +11,9 @@ from sklearn.model_selection import KFold, RepeatedStratifiedKFold, TimeSeriesSp
 from sklearn.neighbors import KNeighborsClassifier
 
 import foldwise as fw
-from foldwise.analysis.baseline import blind_score
-from foldwise.analysis.scales import Scale
-from foldwise.search.reading import evidence_of
+from foldwise.analysis.estimation.intervals import Scale
+from foldwise.core.metrics.baseline import blind_score
+from foldwise.search.fitted import results_of
 
 LOG_LOSS = "neg_log_loss"
 
@@ -92,7 +92,7 @@ def test_a_blind_f1_is_that_of_unrelated_predictions():
     search = fw.GridSearchCV(LogisticRegression(), {}, scoring="f1").fit(X[keep], y[keep])
     rng, predicted = np.random.default_rng(0), search.predict(X[keep])
     shuffled = np.mean([f1_score(rng.permutation(y[keep]), predicted) for _ in range(100)])
-    assert blind_score(evidence_of(search), 0.2) == pytest.approx(shuffled, abs=0.01)
+    assert blind_score(results_of(search), 0.2) == pytest.approx(shuffled, abs=0.01)
 
 
 def test_a_brier_score_of_zero_is_uncertain():

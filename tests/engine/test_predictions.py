@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
-from foldwise.engine import predictions
+from foldwise.engine.scoring import predictions
 from tests.reference import table
 
 

@@ -20,8 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import foldwise as fw
-from foldwise.engine import fingerprint
-from foldwise.engine.store import FILE_NAME, StoreError
+from foldwise.engine.store import fingerprint
+from foldwise.engine.store.database import FILE_NAME, StoreError
 from tests.reference import table
 
 X, y = table("regression")

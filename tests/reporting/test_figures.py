@@ -17,8 +17,8 @@ from foldwise import plot
 from foldwise.analysis.wording import number
 from foldwise.errors import InputError
 from foldwise.reporting.figures.lettering import breadth, distinct_labels, label
+from foldwise.reporting.ranking import comparable_scores
 from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import comparable_scores
 
 OF_A_SEARCH = [
     "heatmap",

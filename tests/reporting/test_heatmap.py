@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.plot import heatmap
+from foldwise.reporting.figures.heatmap import heatmap
 from foldwise.reporting.figures.lettering import CellText
 from foldwise.reporting.sources import record_of
 

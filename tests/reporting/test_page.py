@@ -18,8 +18,8 @@ import foldwise as fw
 from foldwise.analysis.verdict import judge
 from foldwise.analysis.wording import number
 from foldwise.errors import InputError
-from foldwise.reporting import prose
-from foldwise.reporting.listing import candidate_table
+from foldwise.reporting.page import prose
+from foldwise.reporting.page.listing import candidate_table
 from foldwise.reporting.sources import record_of
 
 

@@ -29,8 +29,8 @@ from sklearn.svm import SVC
 
 import foldwise as fw
 from foldwise.analysis.comparison import compare_scores
-from foldwise.analysis.noise import fold_noise
-from foldwise.engine import predictions
+from foldwise.analysis.estimation.resampling import fold_noise
+from foldwise.engine.scoring import predictions
 from foldwise.errors import InputError
 
 X, y = make_classification(80, 6, flip_y=0.15, random_state=0)

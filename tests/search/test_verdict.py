@@ -24,13 +24,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import foldwise as fw
-from foldwise.analysis import archive, noise
-from foldwise.analysis.archive import load_evidence, save_evidence
-from foldwise.analysis.joining import concatenate
+from foldwise.analysis.estimation import resampling as noise
 from foldwise.analysis.verdict import judge
-from foldwise.engine import predictions
+from foldwise.core.results import archive
+from foldwise.core.results.archive import load_results, save_results
+from foldwise.core.results.joining import concatenate
+from foldwise.engine.scoring import predictions
 from foldwise.errors import InputError
-from foldwise.search.reading import evidence_of
+from foldwise.search.fitted import results_of
 
 X, y = make_classification(200, 8, flip_y=0.1, weights=[0.6], random_state=0)
 XR, YR = make_regression(120, 8, noise=60, random_state=0)
@@ -185,7 +186,7 @@ def test_sampled_predictions_give_about_the_same_interval(monkeypatch):
     expected = fw.verdict(whole)
     monkeypatch.setattr(predictions, "BUDGET", 40_000)
     thinned = fw.GridSearchCV(Ridge(), ALPHAS).fit(*data)
-    joined = concatenate([evidence_of(whole), evidence_of(thinned)])
+    joined = concatenate([results_of(whole), results_of(thinned)])
     assert len(joined.held_out.rows) < 1500
     verdicts = [fw.verdict(thinned), judge(joined)]
     monkeypatch.setattr(noise, "_MAX_PREDICTIONS", 4000)
@@ -238,7 +239,7 @@ def test_the_search_s_own_rule_is_replayed(capsys):
     capsys.readouterr()
     assert fw.verdict(fixed).estimate == pytest.approx(fixed.cv_results_["mean_test_score"][0])
     assert not capsys.readouterr().out
-    assert judge(evidence_of(fixed)).estimate <= fw.verdict(fixed).estimate + 1e-9
+    assert judge(results_of(fixed)).estimate <= fw.verdict(fixed).estimate + 1e-9
     usual = fw.verdict(noise_search(0)).estimate
     assert fw.verdict(noise_search(0, refit=best)).estimate == pytest.approx(usual, abs=0.015)
 
@@ -289,11 +290,11 @@ def test_text_html_and_json():
 
 def test_the_text_names_the_winner_s_family_and_speaks_only_for_finishers():
     lone = fw.GridSearchCV(LogisticRegression(), {"C": [1]}, cv=FOLDS).fit(X, y)
-    rival = evidence_of(fw.GridSearchCV(SVC(), {"C": [1e-4]}, cv=FOLDS).fit(X, y))
-    text = str(judge(concatenate([evidence_of(lone), rival])))
+    rival = results_of(fw.GridSearchCV(SVC(), {"C": [1e-4]}, cv=FOLDS).fit(X, y))
+    text = str(judge(concatenate([results_of(lone), rival])))
     assert "Winner: LogisticRegression, C=1" in text and "no other candidate comes" in text
     dropped = replace(rival, done=np.arange(5)[None] < 2)
-    assert "no other that finished comes" in str(judge(concatenate([evidence_of(lone), dropped])))
+    assert "no other that finished comes" in str(judge(concatenate([results_of(lone), dropped])))
     assert "Winner: C=1" in str(fw.verdict(lone))
 
 
@@ -302,7 +303,7 @@ def test_the_text_says_what_each_claim_rests_on():
         fw.GridSearchCV(LogisticRegression(), {"C": [10, 20]}, cv=FOLDS).fit(X, y),
         fw.GridSearchCV(SVC(), {"C": [1e-4]}, cv=FOLDS).fit(X, y),
     )
-    verdict = judge(concatenate(list(map(evidence_of, searches))))
+    verdict = judge(concatenate(list(map(results_of, searches))))
     assert "Within LogisticRegression: All 2 settings" in str(verdict)
     assert "It beats" in str(verdict) and "pickling" not in str(verdict)
     assert "It probably beats" in str(replace(verdict, interval=(0.1, 0.9)))
@@ -314,7 +315,7 @@ def test_searching_again_gains_nothing():
     data = rng.normal(size=(100, 5)), np.arange(100) % 2
     grids = [{"C": [0.1, 10], "gamma": [0.01, 1]}, {"n_neighbors": range(1, 30)}]
     parts = [
-        evidence_of(fw.GridSearchCV(model, grid, cv=FOLDS).fit(*data))
+        results_of(fw.GridSearchCV(model, grid, cv=FOLDS).fit(*data))
         for model, grid in zip([SVC(), KNeighborsClassifier()], grids, strict=True)
     ]
     verdict, alone = judge(concatenate(parts)), [judge(part) for part in parts]
@@ -323,7 +324,7 @@ def test_searching_again_gains_nothing():
     assert {each.name for each in verdict.importance} == verdict.params.keys()
     assert "reused-folds" in codes(verdict) - codes(alone[0])
     with pytest.raises(InputError, match="different folds"):
-        concatenate([parts[0], evidence_of(fw.GridSearchCV(SVC(), CS).fit(*data))])
+        concatenate([parts[0], results_of(fw.GridSearchCV(SVC(), CS).fit(*data))])
     with pytest.raises(InputError, match="same scoring"):
         concatenate([parts[0], replace(parts[1], metric="f1")])
 
@@ -332,21 +333,21 @@ def test_searching_again_gains_nothing():
 def test_saved_evidence_gives_the_same_verdict(scoring, tmp_path):
     kind = fw.GridSearchCV if scoring else original.GridSearchCV
     grid = {"n_neighbors": np.array([3, 30]), "weights": ["uniform", np.ones_like]}
-    evidence = evidence_of(
+    evidence = results_of(
         kind(KNeighborsClassifier(), grid, scoring=scoring).fit(*load_iris(return_X_y=True))
     )
-    save_evidence(evidence, tmp_path / "search.npz")
-    assert judge(load_evidence(tmp_path / "search.npz")).to_dict() == judge(evidence).to_dict()
+    save_results(evidence, tmp_path / "search.npz")
+    assert judge(load_results(tmp_path / "search.npz")).to_dict() == judge(evidence).to_dict()
 
 
 def test_damaged_and_newer_files_are_refused(monkeypatch):
     file = io.BytesIO()
-    save_evidence(evidence_of(fw.GridSearchCV(SVC(), CS).fit(X, y)), file)
+    save_results(results_of(fw.GridSearchCV(SVC(), CS).fit(X, y)), file)
     with pytest.raises(InputError, match="damaged"):
-        load_evidence(io.BytesIO(file.getvalue()[:500]))
+        load_results(io.BytesIO(file.getvalue()[:500]))
     monkeypatch.setattr(archive, "VERSION", 0)
     with pytest.raises(InputError, match="Upgrade"):
-        load_evidence(io.BytesIO(file.getvalue()))
+        load_results(io.BytesIO(file.getvalue()))
 
 
 def test_wrong_input_names_its_cause():

@@ -6,7 +6,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from xgboost import XGBClassifier
 
-from foldwise.shortcuts.lightgbm import _threads
+from foldwise.shortcuts.boosting.lightgbm import _threads
 from tests.reference import same_search, table
 
 X, y = table(n=200)

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, StandardScaler
 
 import foldwise as fw
-from foldwise.shortcuts._nearest import Atlas, screened
+from foldwise.shortcuts.neighbors.shortlist import Atlas, screened
 from tests.reference import same_search, table
 
 SHAPES = {

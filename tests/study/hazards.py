@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from foldwise import Study
-from foldwise.engine.store import Store
-from foldwise.study.folder import Ledger
+from foldwise.engine.store.database import Store
+from foldwise.study.storage.folder import Ledger
 
 DURABLE = [
     (os, "fsync"),

@@ -4,7 +4,8 @@ import pytest
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.study import built_in, catalogue, families, tuning
+from foldwise.study.models import catalogue, families, tuning
+from foldwise.study.searches import built_in
 from tests.study.tables import mixed, numbers
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,7 +4,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.study.config import read_config
+from foldwise.study.searches.config import read_config
 
 SVC = 'estimator = "sklearn.svm.SVC"\n'
 SEVERAL = """

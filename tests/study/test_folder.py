@@ -60,7 +60,7 @@ def test_damage_is_named(searched, name, content):
 def test_the_model_is_refitted_from_its_parameters(searched, cause, monkeypatch):
     expected, file = searched.predict(numbers()), searched.path / "model.pkl"
     if cause == "upgrade":
-        monkeypatch.setattr("foldwise.study.winner.version", lambda name: "99")
+        monkeypatch.setattr("foldwise.study.storage.winner.version", lambda name: "99")
         monkeypatch.delattr("pickle.loads")
     elif cause == "damage":
         file.write_bytes(file.read_bytes()[:-9])

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.study.opening import find_gap
+from foldwise.study.test_evaluation import find_gap
 from tests.study.tables import numbers
 
 

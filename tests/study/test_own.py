@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 import foldwise as fw
 from foldwise._identity import identity
 from foldwise.errors import InputError
-from foldwise.study import recipe
+from foldwise.study.storage import recipe
 from foldwise.table import Options, prepare
 from tests.study.tables import mixed, numbers
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from foldwise.table import Layout, Schema, read_table
+from foldwise.table.parsing.spelling import Spelling
 from foldwise.table.schema import learn_columns
-from foldwise.table.spelling import Spelling
 
 MOMENTS = pd.Series(pd.date_range("2021-01-13 06:00", periods=40, freq="426h"))
 SERIALS = (MOMENTS - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)

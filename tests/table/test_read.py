@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from foldwise.errors import InputError
-from foldwise.table import Options, prepare, read, read_table
-from foldwise.table.delimited import read_delimited
+from foldwise.table import Options, prepare, read_table
+from foldwise.table.reading import read
+from foldwise.table.reading.delimited import read_delimited
 
 
 def csv(frame, **options):

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from foldwise.errors import InputError
 from foldwise.table import Options, Schema, prepare, read_table
-from foldwise.table.column import typed_frame
-from foldwise.table.numbers import read_numbers
+from foldwise.table.parsing.column import typed_frame
+from foldwise.table.parsing.numbers import read_numbers
+from foldwise.table.parsing.spelling import Spelling
 from foldwise.table.schema import learn_columns
-from foldwise.table.spelling import Spelling
 
 COUNTS = [str(n) for n in range(30)]
 

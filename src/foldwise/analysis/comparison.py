@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from foldwise.analysis.noise import Noise
-from foldwise.analysis.without_predictions import interval_of
+from foldwise.analysis.estimation.resampling import SamplingError
+from foldwise.analysis.estimation.split_scores import interval_of
 from foldwise.analysis.wording import Readable, Table, beside_constant, mean_and_std, number, span
 from foldwise.engine.problem import Array
 
@@ -89,7 +89,9 @@ class Comparison(Readable):
         return mean_and_std(self.means[name], self.stds[name])
 
 
-def compare_scores(names: list[str], scores: Array, noise: Noise, metric: str) -> Comparison:
+def compare_scores(
+    names: list[str], scores: Array, noise: SamplingError, metric: str
+) -> Comparison:
     """Compare models from their (models, folds) scores and the noise of their means."""
     means, stds = scores.mean(axis=1), scores.std(axis=1)
     order = np.lexsort((stds, -means.round(12))).tolist()
@@ -122,7 +124,7 @@ def compare_scores(names: list[str], scores: Array, noise: Noise, metric: str) -
     )
 
 
-def mean_intervals(scores: Array, noise: Noise, metric: str) -> list[tuple[float, float]]:
+def mean_intervals(scores: Array, noise: SamplingError, metric: str) -> list[tuple[float, float]]:
     """Return a 95% interval for each row's mean."""
     pairs = zip(scores, noise.errors().tolist(), strict=True)
     return [interval_of(metric, own, float(own.mean()), error, noise) for own, error in pairs]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.analysis.evidence import Evidence
+from foldwise.core.results.results import SearchResults
 from foldwise.engine.evaluations import mean_where
 from foldwise.engine.problem import Array, Params
 
@@ -96,7 +96,9 @@ class Importance(NamedTuple):
     swing: float
 
 
-def importance(evidence: Evidence, candidates: Sequence[int] | None = None) -> list[Importance]:
+def importance(
+    evidence: SearchResults, candidates: Sequence[int] | None = None
+) -> list[Importance]:
     """Rank the parameters that vary among some candidates; by default, the winner's family."""
     chosen = family_of_winner(evidence) if candidates is None else candidates
     chosen = [i for i in chosen if np.isfinite(evidence.means[i])]
@@ -121,14 +123,14 @@ def weigh(axis: Axis, means: Array) -> Importance:
     return Importance(axis.name, float(share), float(np.ptp(averages)))
 
 
-def family_of_winner(evidence: Evidence) -> list[int]:
+def family_of_winner(evidence: SearchResults) -> list[int]:
     """List the scored candidates of the winner's kind of model; of halving, the first round's."""
     family, scored = evidence.families[evidence.winner], np.isfinite(evidence.means)
     among = scored & ~evidence.failed.any(axis=1) & (evidence.rounds == 0)
     return [i for i in np.flatnonzero(among).tolist() if evidence.families[i] == family]
 
 
-def levelled_means(evidence: Evidence) -> Array:
+def levelled_means(evidence: SearchResults) -> Array:
     """Return mean scores, allowing for how easy the folds were that a dropped candidate saw."""
     ease = np.nan_to_num(evidence.scores[evidence.winner] - evidence.means[evidence.winner])
     partial = ~evidence.done.all(axis=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.analysis.noise import Noise
+from foldwise.analysis.estimation.resampling import SamplingError
 from foldwise.engine.problem import Array
 
 
@@ -11,7 +11,7 @@ def tied_with(means: Array, score: float) -> Array:
     return np.isclose(means, score, rtol=1e-9, atol=1e-12)
 
 
-def on_plateau(means: Array, noise: Noise, best: int) -> Array:
+def on_plateau(means: Array, noise: SamplingError, best: int) -> Array:
     """Tell which candidates a one-sided paired test at 5% does not put below the best.
 
     An erratic candidate passes any test, so the gap must also be within what two candidates as

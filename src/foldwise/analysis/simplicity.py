@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from foldwise.analysis.noise import fold_noise
+from foldwise.analysis.estimation.resampling import fold_noise
 from foldwise.analysis.plateau import on_plateau
 from foldwise.engine.problem import Array, Params
 from foldwise.errors import InputError

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.analysis import score_checks
-from foldwise.analysis.estimate import Replay, estimate_winner
-from foldwise.analysis.evidence import Evidence
-from foldwise.analysis.finding import Finding
-from foldwise.analysis.grid_checks import grid_findings
-from foldwise.analysis.noise import paired_noise
+from foldwise.analysis.checks import scores as score_checks
+from foldwise.analysis.checks.grid import grid_findings
+from foldwise.analysis.estimation.estimate import Replay, estimate_winner
+from foldwise.analysis.estimation.resampling import paired_noise
 from foldwise.analysis.parameters import Importance, importance
 from foldwise.analysis.plateau import on_plateau, tied_with
 from foldwise.analysis.simplicity import Simplest, simplest
@@ -23,6 +21,8 @@ from foldwise.analysis.wording import (
     settings,
     span,
 )
+from foldwise.core.finding import Finding
+from foldwise.core.results.results import SearchResults
 from foldwise.engine.problem import Params
 
 # Ratios that a mean over small folds understates.
@@ -140,12 +140,14 @@ class Verdict(Readable):
         return [self.summary(), "\n".join(details), *map(str, self.findings)]
 
 
-def judge(evidence: Evidence, order: Simplest = simplest, replay: Replay | None = None) -> Verdict:
+def judge(
+    evidence: SearchResults, order: Simplest = simplest, replay: Replay | None = None
+) -> Verdict:
     """Judge a search. Nothing is fitted, and the same evidence gives the same verdict.
 
     Parameters
     ----------
-    evidence : Evidence
+    evidence : SearchResults
     order : Simplest
         Which candidates are simple.
     replay : callable, optional

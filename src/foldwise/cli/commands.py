@@ -79,7 +79,7 @@ def run(
 ) -> None:
     """Create or continue a study, and give the verdict."""
     given, start = dict(locals()), perf_counter()
-    from foldwise.study.requests import check_search
+    from foldwise.study.searches.arguments import check_search
     from foldwise.study.summary import design_blocks
 
     closing = min(_CLOSING_PER_IMPORT * (perf_counter() - start), _MOST_CLOSING_SECONDS)
@@ -202,7 +202,7 @@ def predict(
 
 
 def _require_free(out: str, data: str, study: Path, json: bool) -> None:
-    from foldwise.study.folder import LEDGER, MODEL, SEALED, TRAIN
+    from foldwise.study.storage.folder import LEDGER, MODEL, SEALED, TRAIN
 
     if out == "-" and json:
         raise InputError("--json takes standard output. Name a file with --out.")

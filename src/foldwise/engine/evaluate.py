@@ -13,18 +13,18 @@ import numpy as np
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.executors import executor_for
 from foldwise.engine.executors._base import Executor
-from foldwise.engine.leave_one_out import closed_forms
-from foldwise.engine.notices import Notice, counting_warnings, repeat_warnings
+from foldwise.engine.fitting.leave_one_out import closed_forms
+from foldwise.engine.fitting.walk import WorkerState
+from foldwise.engine.notices import CaughtWarning, counting_warnings, repeat_warnings
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Plan, Task
-from foldwise.engine.problem import Fold, Options, Params, Problem
+from foldwise.engine.planning.plan import Plan, Task
+from foldwise.engine.planning.steps import Chains
+from foldwise.engine.problem import EngineOptions, Fold, Params, Problem
 from foldwise.engine.progress import Bar, describe
 from foldwise.engine.sharing import Sharing
-from foldwise.engine.steps import Chains
-from foldwise.engine.walk import Site
 
 if TYPE_CHECKING:
-    from foldwise.engine.ledger import Ledger
+    from foldwise.engine.store.keys import ProblemStore
 
 # Given a candidate and a fold, returns what to put around the fit of an estimator.
 Watch = Callable[[int, int], Callable[[Any], AbstractContextManager[Any]]]
@@ -39,30 +39,34 @@ class Engine:
     Parameters
     ----------
     problem : Problem
-    options : Options
+    options : EngineOptions
     unshared : str, optional
         A reason to fit every candidate plainly.
     """
 
-    def __init__(self, problem: Problem, options: Options, unshared: str | None = None) -> None:
+    def __init__(
+        self, problem: Problem, options: EngineOptions, unshared: str | None = None
+    ) -> None:
         self.problem, self.options = problem, options
         if problem.config["array_api_dispatch"]:
             unshared = "array API dispatch is on"
-        self.site = Site.of(problem)
-        self.chains = Chains(self.site.scoring, unshared if options.share else "share=False")
+        self.state = WorkerState.of(problem)
+        self.chains = Chains(self.state.scoring, unshared if options.share else "share=False")
         self.sharing = Sharing()
-        self.warnings: Counter[Notice] = Counter()
+        self.warnings: Counter[CaughtWarning] = Counter()
         # Cells that the progress bar counts as settled, and the moment it expects to end by.
         self.settled, self.deadline = 0, inf
         self._executor: Executor | None = None
-        self._ledger: Ledger | None = None
+        self._store: ProblemStore | None = None
         self._exit = ExitStack()
 
     def __enter__(self) -> Self:
         if self.options.store is not None:
-            from foldwise.engine.ledger import Ledger
+            from foldwise.engine.store.keys import ProblemStore
 
-            self._ledger = self._exit.enter_context(closing(Ledger(self.problem, self.options)))
+            self._store = self._exit.enter_context(
+                closing(ProblemStore(self.problem, self.options))
+            )
         self._bar = self._exit.enter_context(closing(Bar(self.options.progress)))
         self.warnings = self._exit.enter_context(counting_warnings())
         return self
@@ -101,14 +105,14 @@ class Engine:
         rows = np.array(list(range(len(table.chains)) if candidates is None else candidates), int)
         columns = list(range(len(table.folds)) if folds is None else folds)
         plan = Plan.of({row: table.chains[row] for row in rows.tolist()})
-        if self._ledger:
-            restored = self._ledger.restore(table, rows, columns)
+        if self._store:
+            restored = self._store.restore(table, rows, columns)
             self.sharing.restored += len(restored)
             self._accept(table, Batch.of(restored))
         with closing(self._batches(table, plan, columns, watch)) as batches:  # type: ignore[type-var]
             for batch in batches:
-                if self._ledger:
-                    self._ledger.save(table, batch.outcomes)
+                if self._store:
+                    self._store.save(table, batch.outcomes)
                 self._accept(table, batch)
                 if until():
                     break
@@ -118,7 +122,7 @@ class Engine:
     ) -> Iterator[Batch]:
         rows = np.array(list(plan.chains), int)
         if self.options.fit_timeout is None and not table.done[rows].any():
-            yield from closed_forms(self.site.scoring, plan, table.folds)
+            yield from closed_forms(self.state.scoring, plan, table.folds)
         missing, tasks = ~table.done[rows], []
         for index in np.array(columns, int)[missing.any(axis=0)[columns]].tolist():
             wanted = rows[missing[:, index]].tolist()
@@ -126,7 +130,7 @@ class Engine:
             fold, kept = table.folds[index], table.predictions.kept(index)
             tasks.append(Task(plan.only(wanted), index, fold, kept, watchers=watchers))
         if tasks:
-            self._executor = self._executor or executor_for(self.site, self.options)
+            self._executor = self._executor or executor_for(self.state, self.options)
             yield from self._executor.run(tasks)
 
     def _accept(self, table: Evaluations, batch: Batch) -> None:
@@ -146,7 +150,7 @@ class Engine:
 
 
 def evaluate(
-    problem: Problem, candidates: Iterable[Params], folds: Sequence[Fold], options: Options
+    problem: Problem, candidates: Iterable[Params], folds: Sequence[Fold], options: EngineOptions
 ) -> Evaluations:
     """Evaluate candidates on folds, in one round."""
     with Engine(problem, options) as engine:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.metrics import Metric
+from foldwise.core.metrics.formulas import Metric
 from foldwise.engine.outcome import Outcome
-from foldwise.engine.predictions import Predictions
+from foldwise.engine.planning.steps import Chain, Chains
 from foldwise.engine.problem import Array, Fold, Params
-from foldwise.engine.scoring import Scoring
-from foldwise.engine.steps import Chain, Chains
+from foldwise.engine.scoring.predictions import Predictions
+from foldwise.engine.scoring.scoring import Scoring
 
 _COLUMNS = {"done": False, "failed": False, "fit_time": 0.0, "score_time": 0.0, "finished": np.nan}
 

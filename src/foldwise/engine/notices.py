@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sklearn.exceptions import FitFailedWarning
 
 
-class Notice(NamedTuple):
+class CaughtWarning(NamedTuple):
     """A warning, and where it came from."""
 
     category: type[Warning]
@@ -20,17 +20,17 @@ class Notice(NamedTuple):
 
 
 @contextmanager
-def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Notice]]:
+def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[CaughtWarning]]:
     """Count warnings instead of showing them. Filters that make them errors still do.
 
     Ignored ones are counted too: they may be all that explains a missing score.
     """
-    counts: Counter[Notice] = Counter()
+    counts: Counter[CaughtWarning] = Counter()
     counting, show = True, warnings.showwarning
 
     def count(message: Any, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
         if counting:
-            counts[Notice(category, str(message), filename, lineno)] += 1
+            counts[CaughtWarning(category, str(message), filename, lineno)] += 1
         else:  # an abandoned fit's own catch_warnings has put this function back
             show(message, category, filename, lineno)
 
@@ -48,7 +48,7 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Noti
             counting, own[:] = False, before  # an abandoned fit may put this list back, too
 
 
-def repeat_warnings(counts: Counter[Notice]) -> None:
+def repeat_warnings(counts: Counter[CaughtWarning]) -> None:
     """Give each counted warning once, from its own place, so that filters apply as usual."""
     loaded = list(sys.modules.items()) if counts else []
     modules = {getattr(module, "__dict__", {}).get("__file__"): name for name, module in loaded}

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from foldwise.engine.notices import Notice
+from foldwise.engine.notices import CaughtWarning
 from foldwise.engine.problem import Array
-from foldwise.engine.scoring import Scores
+from foldwise.engine.scoring.scoring import Scores
 
 
 class Outcome(NamedTuple):
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     outcomes: list[Outcome]
     fits: Counter[Work]
     served: Counter[Work]
-    warnings: Counter[Notice]
+    warnings: Counter[CaughtWarning]
 
     @classmethod
     def of(cls, outcomes: list[Outcome]) -> "Batch":

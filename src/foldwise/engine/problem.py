@@ -83,7 +83,7 @@ def draw_folds(cv: Any, X: Any, y: Any, split_params: Params) -> list[Fold]:
 
 
 @dataclass(frozen=True)
-class Options:
+class EngineOptions:
     """How to evaluate. Each has the meaning that the public searches document."""
 
     n_jobs: int | None = None

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from foldwise.analysis.evidence import Evidence
     from foldwise.analysis.verdict import Verdict
+    from foldwise.core.results.results import SearchResults
     from foldwise.engine.problem import Array
     from foldwise.reporting.diagnostics import Diagnostics
     from foldwise.table import Design
 
 
 @dataclass(frozen=True)
-class Opening:
+class TestRecord:
     """One time that the sealed test set was scored.
 
     Attributes
@@ -46,12 +46,12 @@ class StudyRecord:
     train_rows, sealed_rows : ndarray
         Positions among the rows read. The evidence's folds index `train_rows`.
     searches : list of str
-        One line for each search made, in the order of ``Evidence.searches``.
+        One line for each search made, in the order of ``SearchResults.searches``.
     preparation : list of str
         What the winner does to the columns inside each fold, a line for each step.
     nested : (float, pair of float) or None
         The estimate and interval from nesting the search that found the winner.
-    openings : list of Opening
+    openings : list of TestRecord
         The first one first; empty while the test set is sealed.
     """
 
@@ -62,7 +62,7 @@ class StudyRecord:
     searches: list[str] = field(default_factory=list)
     preparation: list[str] = field(default_factory=list)
     nested: tuple[float, tuple[float, float]] | None = None
-    openings: list[Opening] = field(default_factory=list)
+    openings: list[TestRecord] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,7 +71,7 @@ class Record:
 
     Attributes
     ----------
-    evidence : Evidence
+    evidence : SearchResults
         Every candidate tried, with the folds.
     verdict : Verdict
         With every finding to show, those about a study's data included.
@@ -84,7 +84,7 @@ class Record:
         Which of a list of grids each candidate came from.
     """
 
-    evidence: Evidence
+    evidence: SearchResults
     verdict: Verdict
     model: str = ""
     recipe: dict[str, str] = field(default_factory=dict)

@@ -11,7 +11,7 @@ from foldwise import __version__
 from foldwise.analysis.spelling import as_code, plain_params
 from foldwise.engine.problem import Array
 from foldwise.reporting.record import Record
-from foldwise.search.reading import evidence_of, fitted_search, on_these_folds
+from foldwise.search.fitted import fitted_search, on_these_folds, results_of
 from foldwise.search.verdict import is_study, redraw_folds, verdict
 
 _OPTIONS = ("scoring", "refit", "n_iter", "factor", "resource", "race", "time_budget")
@@ -25,7 +25,7 @@ def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> 
     if is_study(source, X, y):
         return source.record()  # type: ignore[no-any-return]
     search = fitted_search(source)
-    judged, evidence = verdict(search, X, y, groups=groups), evidence_of(search)
+    judged, evidence = verdict(search, X, y, groups=groups), results_of(search)
     if evidence.folds is None and X is not None:
         evidence = on_these_folds(evidence, redraw_folds(search, X, y, groups))
     return Record(

@@ -1,1 +1,1 @@
-"""Searches and validation functions: thin clients of the engine."""
+"""The search loop, and the scikit-learn classes that call it."""

@@ -17,14 +17,14 @@ from foldwise import _sklearn
 from foldwise._identity import is_library_code
 from foldwise.engine.evaluate import Engine
 from foldwise.engine.executors.thread import interruptibly
-from foldwise.engine.names import configure
+from foldwise.engine.fitting.early_stopping import fit_with_stopping, stops_early
 from foldwise.engine.notices import report_failures
-from foldwise.engine.problem import Options, Params, Problem, check_seconds, check_switch
-from foldwise.engine.stopping import fit_with_stopping, stops_early
+from foldwise.engine.planning.configure import configure
+from foldwise.engine.problem import EngineOptions, Params, Problem, check_seconds, check_switch
 from foldwise.errors import InputError
-from foldwise.search.budget import OutOfTime
 from foldwise.search.callbacks import Hooks
-from foldwise.search.rounds import Rounds
+from foldwise.search.loop.budget import OutOfTime
+from foldwise.search.loop.loop import Rounds
 from foldwise.search.splitting import choose_splitter, routing_splitter, stored_seed, walks_forward
 
 # What a fit leaves behind, which the next fit must not inherit if it stops early.
@@ -57,7 +57,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
         -------
         self
         """
-        start, options = perf_counter(), Options.of(self)
+        start, options = perf_counter(), EngineOptions.of(self)
         check_switch("race", self.race)
         check_seconds("time_budget", self.time_budget)
         self._check_size()

@@ -109,7 +109,7 @@ class BayesSearchCV(Search):
     def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
         import optuna
 
-        from foldwise.search.proposals import Proposer, quiet_optuna
+        from foldwise.search.loop.optuna import Proposer, quiet_optuna
 
         sampler = self._own_sampler()
         context = callback_ctx.subcontext(

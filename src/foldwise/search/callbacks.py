@@ -7,7 +7,7 @@ from typing import Any
 
 from foldwise import _sklearn
 from foldwise.engine.problem import Fold
-from foldwise.engine.rows import take
+from foldwise.engine.scoring.rows import take
 
 
 @dataclass(frozen=True)

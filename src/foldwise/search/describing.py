@@ -12,9 +12,9 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
-from foldwise.engine.metrics import scorer_name
+from foldwise.core.metrics.formulas import scorer_name
 from foldwise.engine.problem import Params, Problem
-from foldwise.engine.stand_ins import default_metric
+from foldwise.engine.scoring.stand_ins import default_metric
 
 # Parameters that count columns, and limits that LightGBM and XGBoost do not declare.
 _COLUMN_COUNTS = ("k", "max_features", "n_components", "n_features_to_select")

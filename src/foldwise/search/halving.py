@@ -9,7 +9,7 @@ from foldwise.engine.problem import Progress, StorePath
 from foldwise.search.base import Search
 from foldwise.search.docs import documented
 from foldwise.search.limits import check_count, check_grid, sample_vast_grid
-from foldwise.search.rounds import Rounds
+from foldwise.search.loop.loop import Rounds
 
 
 class _Halving(Search):

@@ -63,7 +63,7 @@ def stored_seed(store: StorePath) -> int | None:
     """Return the seed with which a store repeats its unseeded draws, if there is a store."""
     if store is None:
         return None
-    from foldwise.engine.store import Store
+    from foldwise.engine.store.database import Store
 
     with closing(Store(store)) as opened:
         return opened.seed

@@ -13,20 +13,20 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import indexable
 
 from foldwise import _sklearn
-from foldwise.analysis.data_checks import data_findings
-from foldwise.analysis.estimate import Replay
-from foldwise.analysis.evidence import Evidence
+from foldwise.analysis.checks.data import data_findings
+from foldwise.analysis.estimation.estimate import Replay
 from foldwise.analysis.simplicity import simplest
 from foldwise.analysis.verdict import Verdict, judge
+from foldwise.core.results.results import SearchResults
 from foldwise.engine.evaluate import evaluate
-from foldwise.engine.problem import Array, Fold, Options, Problem, draw_folds
+from foldwise.engine.problem import Array, EngineOptions, Fold, Problem, draw_folds
 from foldwise.errors import InputError
 from foldwise.search.describing import constant_score
-from foldwise.search.reading import (
-    evidence_of,
+from foldwise.search.fitted import (
     fitted_search,
     on_these_folds,
     result_key,
+    results_of,
     scorer_of,
 )
 from foldwise.search.splitting import choose_splitter
@@ -53,7 +53,7 @@ def verdict(search: Any, X: Any = None, y: Any = None, *, groups: Any = None) ->
     if is_study(search, X, y):
         return search.verdict()  # type: ignore[no-any-return]
     search = fitted_search(search)
-    evidence = evidence_of(search)
+    evidence = results_of(search)
     if X is not None:
         evidence = _with_data(evidence, search, *indexable(X, y, groups))
     elif y is not None:
@@ -88,7 +88,7 @@ def _replay_of(search: Any, winner: int) -> Replay:
     return replay
 
 
-def _with_data(evidence: Evidence, search: Any, X: Any, y: Any, groups: Any) -> Evidence:
+def _with_data(evidence: SearchResults, search: Any, X: Any, y: Any, groups: Any) -> SearchResults:
     scorer, classifier = scorer_of(search), is_classifier(search.estimator)
     tables = getattr(search, "_evaluations", None)
     if y is None and (classifier or is_regressor(search.estimator)):
@@ -150,7 +150,7 @@ def redraw_folds(search: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
 def _untuned_scores(search: Any, problem: Problem, folds: list[Fold]) -> Array | None:
     """Cross-validate the estimator as it was given to the search, if it can be fitted so."""
     problem = replace(problem, error_score=np.nan, train_scores=False, kept_metric=None)
-    options = Options(search.n_jobs, fit_timeout=getattr(search, "fit_timeout", None))
+    options = EngineOptions(search.n_jobs, fit_timeout=getattr(search, "fit_timeout", None))
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
         table = evaluate(problem, [{}], folds, options)
         return table.scores(result_key(search) if table.multimetric else "score")[0]  # type: ignore[no-any-return]

@@ -9,22 +9,22 @@ S = TypeVar("S", bound=type[Shortcut])
 
 # A family loads when one of its estimators first appears, so unused libraries stay unimported.
 _FAMILIES = {
-    "sklearn.svm": ["svm"],
-    "sklearn.kernel_ridge": ["ridge"],
-    "sklearn.linear_model": ["ridge", "lasso", "logistic"],
-    "sklearn.neighbors": ["neighbors"],
+    "sklearn.svm": ["svm.svm"],
+    "sklearn.kernel_ridge": ["linear.ridge"],
+    "sklearn.linear_model": ["linear.ridge", "linear.lasso", "linear.logistic"],
+    "sklearn.neighbors": ["neighbors.neighbors"],
     "sklearn.tree": ["trees"],
-    "sklearn.ensemble": ["trees", "ensembles"],
-    "lightgbm": ["lightgbm"],
-    "xgboost": ["xgboost"],
-    "sklearn.decomposition": ["components"],
-    "sklearn.cross_decomposition": ["components"],
-    "sklearn.feature_selection": ["selection"],
-    "sklearn.feature_extraction": ["text"],
+    "sklearn.ensemble": ["trees", "boosting.ensembles"],
+    "lightgbm": ["boosting.lightgbm"],
+    "xgboost": ["boosting.xgboost"],
+    "sklearn.decomposition": ["transformers.components"],
+    "sklearn.cross_decomposition": ["transformers.components"],
+    "sklearn.feature_selection": ["transformers.selection"],
+    "sklearn.feature_extraction": ["transformers.text"],
     "sklearn.naive_bayes": ["naive_bayes"],
-    "sklearn.preprocessing": ["scaler"],
-    "sklearn.compose": ["branches"],
-    "sklearn.pipeline": ["branches"],
+    "sklearn.preprocessing": ["transformers.scaler"],
+    "sklearn.compose": ["transformers.branches"],
+    "sklearn.pipeline": ["transformers.branches"],
 }
 _registered: dict[type, list[Shortcut]] = {}
 

@@ -13,7 +13,7 @@ from foldwise.shortcuts._registry import register
 
 
 @register
-class Counts(Shortcut):
+class NaiveBayesShortcut(Shortcut):
     """One count for all amounts of smoothing."""
 
     estimators = (MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB)

@@ -41,7 +41,7 @@ _EPS = np.finfo(float).eps
 
 
 @register
-class Limits(Shortcut):
+class TreeShortcut(Shortcut):
     """Each tree once for all the sizes and limits that it serves."""
 
     estimators = TREES + FORESTS
@@ -62,24 +62,24 @@ class Limits(Shortcut):
         model, forest = estimators[0], isinstance(estimators[0], FORESTS)
         sizes = np.array([getattr(each, "n_estimators", 1) for each in estimators])
         require(sizes.sum() > 1 + 2 * forest, "no other candidate could share its fit")
-        grove = _Grove(model, data)
-        wanted = [grove.limits(each) for each in estimators]
+        fold = _TreeFold(model, data)
+        wanted = [fold.limits(each) for each in estimators]
         limits, which = np.unique(wanted, axis=0, return_inverse=True)
         needs = np.array([sizes[which == i].max() for i in range(len(limits))])
-        shape = (len(limits), grove.queries.shape[0], len(grove.n_classes), max(grove.n_classes))
+        shape = (len(limits), fold.queries.shape[0], len(fold.n_classes), max(fold.n_classes))
         require_memory(3 * np.prod(shape))
         seeds = check_random_state(model.random_state).randint(_UNLIMITED, size=sizes.max())
         seeds = seeds if forest or model.random_state is None else [model.random_state]
-        work = (delayed(grove.predict)(seed, limits[needs > i]) for i, seed in enumerate(seeds))
+        work = (delayed(fold.predict)(seed, limits[needs > i]) for i, seed in enumerate(seeds))
         threads = Parallel(getattr(model, "n_jobs", 1), require="sharedmem", return_as="generator")
         totals = np.zeros(shape)
         for size, leaves in enumerate(threads(work), 1):
             totals[needs >= size] += leaves
             for member in np.flatnonzero(sizes == size).tolist():
-                yield grove.answer(member, totals[which[member]] / size)
+                yield fold.answer(member, totals[which[member]] / size)
 
 
-class _Grove:
+class _TreeFold:
     """One fold's rows, ready for growing trees on."""
 
     def __init__(self, model: Any, data: Data) -> None:
@@ -172,7 +172,7 @@ class _Grove:
 
 
 @register
-class Pruning(Shortcut):
+class PruningShortcut(Shortcut):
     """One tree for all amounts of cost-complexity pruning."""
 
     estimators = TREES

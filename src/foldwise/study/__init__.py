@@ -1,1 +1,1 @@
-"""The sealed test set, the ledger of searches, and the model catalogue."""
+"""A sealed test set, fixed folds, and every search made on them."""

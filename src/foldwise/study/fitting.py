@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 from foldwise.engine.problem import Params
 from foldwise.errors import InputError
 from foldwise.search.splitting import last_step
-from foldwise.study.catalogue import LARGE_CELLS
-from foldwise.study.rows import Rows
+from foldwise.study.models.catalogue import LARGE_CELLS
+from foldwise.study.storage.rows import StudyRows
 
 
-def weighting(estimator: Any, rows: Rows, built_in: bool) -> Params:
+def weighting(estimator: Any, rows: StudyRows, built_in: bool) -> Params:
     """Return the fit parameters that bring the rows' weights to an estimator's last step."""
     if rows.weights is None:
         return {}

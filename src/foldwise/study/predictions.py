@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise.study.fitting import predicting
-from foldwise.study.rows import model_input
+from foldwise.study.storage.rows import model_input
 from foldwise.table import Design, Table
-from foldwise.table.identifiers import names_entity
+from foldwise.table.checks.identifiers import names_entity
 from foldwise.table.names import unique_names
 
 _ROWS_AT_ONCE = 50_000

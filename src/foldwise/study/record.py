@@ -1,17 +1,17 @@
 """What a report needs to know of a study."""
 
 from foldwise.reporting.diagnostics import Diagnostics
-from foldwise.reporting.record import Opening, Record, StudyRecord
-from foldwise.study.folder import SEALED, Fields, Folder
-from foldwise.study.history import History
-from foldwise.study.rows import Rows, read_positions
+from foldwise.reporting.record import Record, StudyRecord, TestRecord
+from foldwise.study.storage.folder import SEALED, Fields, Folder
+from foldwise.study.storage.history import History
+from foldwise.study.storage.rows import StudyRows, read_positions
 
 
-def study_record(folder: Folder, origin: Fields, train: Rows, history: History) -> Record:
+def study_record(folder: Folder, origin: Fields, train: StudyRows, history: History) -> Record:
     """Return a study as plain data. Of the sealed rows it has only the positions."""
     winning, nested = history.searches[history.winning_key], history.nested.get(history.winning_key)
     openings = [
-        Opening(
+        TestRecord(
             each["score"],
             tuple(each["interval"]),
             history.position_of(each["winner"]),

@@ -12,22 +12,23 @@ import pandas as pd
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
-from foldwise.analysis.archive import save_evidence
 from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, Table
+from foldwise.core.results.archive import save_results
 from foldwise.engine.problem import Params, Progress, as_folds
 from foldwise.errors import InputError
 from foldwise.reporting.record import Record
-from foldwise.study import summary, winner
-from foldwise.study.creation import create_study
-from foldwise.study.folder import SEALED, STORE, TRAIN, Fields, Folder
-from foldwise.study.history import History
-from foldwise.study.opening import TestResult, open_test, recorded_result
+from foldwise.study import summary
 from foldwise.study.predictions import predict_rows, with_keys
 from foldwise.study.record import study_record
-from foldwise.study.requests import check_search, read_requests
-from foldwise.study.rows import Rows, read_rows
-from foldwise.study.searches import Request
+from foldwise.study.searches.arguments import check_search, read_requests
+from foldwise.study.searches.request import StudySearch
+from foldwise.study.storage import winner
+from foldwise.study.storage.creation import create_study
+from foldwise.study.storage.folder import SEALED, STORE, TRAIN, Fields, Folder
+from foldwise.study.storage.history import History
+from foldwise.study.storage.rows import StudyRows, read_rows
+from foldwise.study.test_evaluation import TestResult, open_test, recorded_result
 from foldwise.table import Design
 
 
@@ -136,15 +137,15 @@ class Study(Readable):
             self._winner(self._searched())
         return self
 
-    def _nest(self, request: Request, options: Params) -> None:
+    def _nest(self, request: StudySearch, options: Params) -> None:
         if request.key not in self._history().nested:
             entry = request.nest(options)
             with self._folder.ledger(write=True) as ledger:
                 ledger.add("nested", request.key, entry)
 
-    def _run(self, request: Request, options: Params) -> None:
+    def _run(self, request: StudySearch, options: Params) -> None:
         evidence, entry = request.run(options)
-        save_evidence(evidence, arrays := io.BytesIO())
+        save_results(evidence, arrays := io.BytesIO())
         key, flags, limit = request.key, request.flags, options["fit_timeout"]
         if any("fit_timeout" in cause for cause in evidence.causes):
             key, flags = (
@@ -238,12 +239,12 @@ class Study(Readable):
     def _repr_html_(self) -> str:
         if not self._history().searches:
             return super()._repr_html_()
-        from foldwise.reporting.page import summary_html
+        from foldwise.reporting.page.page import summary_html
 
         return summary_html(self.record())
 
     @cached_property
-    def _train(self) -> Rows:
+    def _train(self) -> StudyRows:
         return read_rows(self._folder, TRAIN, self.design)
 
     def _history(self) -> History:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from foldwise.analysis.evidence import Evidence
 from foldwise.analysis.wording import Table, json_ready, mean_and_std, number, settings, span
-from foldwise.study.folder import Fields
-from foldwise.study.history import History
-from foldwise.study.opening import recorded_result
+from foldwise.core.results.results import SearchResults
+from foldwise.study.storage.folder import Fields
+from foldwise.study.storage.history import History
+from foldwise.study.test_evaluation import recorded_result
 from foldwise.table import Design
 
 
-def leaderboard(evidence: Evidence) -> list[Fields]:
+def leaderboard(evidence: SearchResults) -> list[Fields]:
     """Return each family's best candidate, the winner first."""
     seen = np.where(evidence.sound, evidence.done.sum(axis=1), 0)
     order = np.lexsort((-np.nan_to_num(evidence.means), -seen))

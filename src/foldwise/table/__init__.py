@@ -1,11 +1,11 @@
 """Reading files, and deciding each column's kind and role."""
 
-from foldwise.table.column import Column
 from foldwise.table.dataset import Dataset, Part, prepare
 from foldwise.table.design import Design
-from foldwise.table.grid import Layout, Table
 from foldwise.table.options import Options
-from foldwise.table.read import read_table
+from foldwise.table.parsing.column import Column
+from foldwise.table.reading.grid import Layout, Table
+from foldwise.table.reading.read import read_table
 from foldwise.table.schema import NewRows, Schema
 from foldwise.table.write import write_table
 

@@ -7,24 +7,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise.analysis.data_checks import imbalance, prescaled
-from foldwise.analysis.finding import Finding
+from foldwise.analysis.checks.data import imbalance, prescaled
+from foldwise.core.finding import Finding
 from foldwise.errors import InputError
-from foldwise.table.cells import Rows
-from foldwise.table.column import Column, typed_frame
+from foldwise.table.checks.drift import new_row_findings, unreadable_cells
+from foldwise.table.checks.exclusions import find_exclusions
 from foldwise.table.design import Design
-from foldwise.table.exclusions import find_exclusions
-from foldwise.table.folds import make_folds
-from foldwise.table.grid import Table
-from foldwise.table.kinds import find_column_kind
 from foldwise.table.metric import choose_metric
 from foldwise.table.names import row_listing
-from foldwise.table.oddities import new_row_findings, unreadable_cells
 from foldwise.table.options import Options
-from foldwise.table.read import read_table
+from foldwise.table.parsing.cells import Rows
+from foldwise.table.parsing.column import Column, typed_frame
+from foldwise.table.parsing.kinds import find_column_kind
+from foldwise.table.reading.grid import Table
+from foldwise.table.reading.read import read_table
 from foldwise.table.schema import Schema, learn_columns
-from foldwise.table.scheme import Scheme, choose_scheme
-from foldwise.table.split import Fold
+from foldwise.table.splitting.folds import make_folds
+from foldwise.table.splitting.scheme import Scheme, choose_scheme
+from foldwise.table.splitting.test_set import Fold
 from foldwise.table.target import read_target
 
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from foldwise.analysis.finding import Finding
+from foldwise.core.finding import Finding
 from foldwise.table.metric import make_scoring
 from foldwise.table.schema import Schema
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import InputError
-from foldwise.table.cells import Rows
 from foldwise.table.names import suggestion
+from foldwise.table.parsing.cells import Rows
 from foldwise.table.target import Target
 
 _SHORT_NAMES = {

@@ -6,7 +6,7 @@ from numbers import Integral
 
 from foldwise.errors import InputError
 from foldwise.table.names import find_column, listing
-from foldwise.table.spelling import Spelling
+from foldwise.table.parsing.spelling import Spelling
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from foldwise.analysis.finding import Finding
+from foldwise.core.finding import Finding
 from foldwise.errors import InputError
-from foldwise.table.cells import Cells, as_text, find_levels, is_text
-from foldwise.table.column import Column, typed_frame
-from foldwise.table.grid import Layout, Table
-from foldwise.table.kinds import find_columns
+from foldwise.table.checks.drift import new_row_findings
 from foldwise.table.names import listing, match_names, suggestion
-from foldwise.table.oddities import new_row_findings
-from foldwise.table.read import read_table
-from foldwise.table.spelling import Spelling, settle_spelling
+from foldwise.table.parsing.cells import Cells, as_text, find_levels, is_text
+from foldwise.table.parsing.column import Column, typed_frame
+from foldwise.table.parsing.kinds import find_columns
+from foldwise.table.parsing.spelling import Spelling, settle_spelling
+from foldwise.table.reading.grid import Layout, Table
+from foldwise.table.reading.read import read_table
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.analysis.finding import Finding
+from foldwise.core.finding import Finding
 from foldwise.errors import InputError
-from foldwise.table.cells import Rows, as_text, find_levels, level_key
-from foldwise.table.grid import Table
-from foldwise.table.kinds import find_column_kind
+from foldwise.table.checks.drift import unreadable_cells
 from foldwise.table.names import listing, row_listing
-from foldwise.table.oddities import unreadable_cells
 from foldwise.table.options import Options
+from foldwise.table.parsing.cells import Rows, as_text, find_levels, level_key
+from foldwise.table.parsing.kinds import find_column_kind
+from foldwise.table.reading.grid import Table
 
 MIN_ROWS = 10
 MIN_CLASS_ROWS = 4  # one to seal, and one for each of three folds

@@ -5,19 +5,19 @@ from joblib import effective_n_jobs
 from foldwise.engine.executors._base import Executor
 from foldwise.engine.executors.local import LocalExecutor
 from foldwise.engine.executors.thread import uses_default_backend
-from foldwise.engine.problem import Options
-from foldwise.engine.walk import Site
+from foldwise.engine.fitting.walk import WorkerState
+from foldwise.engine.problem import EngineOptions
 
 
-def executor_for(site: Site, options: Options) -> Executor:
+def executor_for(state: WorkerState, options: EngineOptions) -> Executor:
     """Choose the executor that the options and joblib's configuration ask for."""
     if options.client is not None:
         from foldwise.engine.executors.cluster import ClusterExecutor
 
-        return ClusterExecutor(site, options.client, options.fit_timeout)
+        return ClusterExecutor(state, options.client, options.fit_timeout)
     n_jobs = effective_n_jobs(options.n_jobs)
     if n_jobs > 1 and not uses_default_backend():
         from foldwise.engine.executors.backend import BackendExecutor
 
-        return BackendExecutor(site, n_jobs, options.fit_timeout)
-    return LocalExecutor(site, n_jobs, options.fit_timeout)
+        return BackendExecutor(state, n_jobs, options.fit_timeout)
+    return LocalExecutor(state, n_jobs, options.fit_timeout)

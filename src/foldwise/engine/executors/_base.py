@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Protocol
 
 from foldwise.engine.outcome import Batch, Outcome
-from foldwise.engine.plan import Task
+from foldwise.engine.planning.plan import Task
 
 TICK = 0.05
 # Quicker tasks than this are sent several at a time, or sending would cost more than the work.
@@ -19,7 +19,7 @@ _TRIP_SECONDS = 0.02
 
 
 @dataclass
-class Lost(Exception):
+class WorkerLost(Exception):
     """A worker died or was killed, while fitting for these candidates."""
 
     cause: str
@@ -29,7 +29,7 @@ class Lost(Exception):
     timed_out: bool = False
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Lost, (self.cause, self.suspects, self.certain, self.timed_out)
+        return WorkerLost, (self.cause, self.suspects, self.certain, self.timed_out)
 
 
 class Worker(Protocol):
@@ -39,7 +39,7 @@ class Worker(Protocol):
         """Wait at most a tick, and tell whether a task can be taken."""
 
     def run(self, task: Task) -> Iterator[Batch]:
-        """Yield a task's outcomes, or raise `Lost`."""
+        """Yield a task's outcomes, or raise `WorkerLost`."""
 
 
 class Executor(ABC):
@@ -57,7 +57,7 @@ class Executor(ABC):
         """Let go of the workers."""
 
 
-def recover(task: Task, done: set[tuple[int, int]], lost: Lost) -> tuple[Batch, list[Task]]:
+def recover(task: Task, done: set[tuple[int, int]], lost: WorkerLost) -> tuple[Batch, list[Task]]:
     """Return the failures that a lost worker proves, and the tasks to run again.
 
     A death may have had another cause, so it takes a second one to blame a fit.
@@ -83,7 +83,7 @@ def recover(task: Task, done: set[tuple[int, int]], lost: Lost) -> tuple[Batch, 
     return Batch.of([]), again
 
 
-class Crew:
+class WorkerPool:
     """Workers, each driven by a thread, drawing from one queue of tasks."""
 
     def __init__(self, tasks: Iterable[Task]) -> None:
@@ -161,7 +161,7 @@ class Crew:
                     break
                 done |= batch.cells
                 self._events.put(batch)
-        except Lost as lost:
+        except WorkerLost as lost:
             failures, again = recover(task, done, lost)
             self._events.put(failures)
             return again

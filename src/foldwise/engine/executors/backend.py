@@ -7,17 +7,17 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from foldwise.engine.executors._base import Executor, recover
-from foldwise.engine.executors.parcel import portable_filters
-from foldwise.engine.executors.remote import Remote
+from foldwise.engine.executors.remote import RemoteProblem
+from foldwise.engine.executors.shared_data import portable_filters
+from foldwise.engine.fitting.walk import WorkerState
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Task, divide_into
-from foldwise.engine.walk import Site
+from foldwise.engine.planning.plan import Task, divide_into
 
 _TASKS_PER_JOB = 4
 
 
-def _run_task(remote: Remote, task: Task, timeout: float | None) -> list[Batch]:
-    own, waiting, finished = Remote(remote.problem, remote.filters), [task], []
+def _run_task(remote: RemoteProblem, task: Task, timeout: float | None) -> list[Batch]:
+    own, waiting, finished = RemoteProblem(remote.problem, remote.filters), [task], []
     try:
         while waiting:
             task = waiting.pop()
@@ -35,8 +35,8 @@ def _run_task(remote: Remote, task: Task, timeout: float | None) -> list[Batch]:
 class BackendExecutor(Executor):
     """Leaves scheduling, and surviving a lost worker, to the backend."""
 
-    def __init__(self, site: Site, n_jobs: int, timeout: float | None) -> None:
-        self.remote = Remote(site.scoring.problem, portable_filters())
+    def __init__(self, state: WorkerState, n_jobs: int, timeout: float | None) -> None:
+        self.remote = RemoteProblem(state.scoring.problem, portable_filters())
         self.n_jobs, self.timeout = n_jobs, timeout
 
     def run(self, tasks: list[Task]) -> Iterator[Batch]:

@@ -56,11 +56,11 @@ class _Child:
         if self._runs_stale_code():
             os._exit(0)
         try:
-            from foldwise.engine.executors.parcel import open_parcel
-            from foldwise.engine.executors.remote import Remote
+            from foldwise.engine.executors.remote import RemoteProblem
+            from foldwise.engine.executors.shared_data import load_shared_data
 
             os.chdir(directory)
-            self.remote = Remote(*open_parcel(self.folder))
+            self.remote = RemoteProblem(*load_shared_data(self.folder))
         except Exception:
             self.reply("unloadable", (self.folder, traceback.format_exc()))
         else:

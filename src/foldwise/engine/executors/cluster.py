@@ -14,12 +14,12 @@ from uuid import uuid4
 import cloudpickle
 from distributed import KilledWorker, WorkerPlugin, get_worker
 
-from foldwise.engine.executors._base import Crew, Executor, Lost
-from foldwise.engine.executors.parcel import portable_filters
-from foldwise.engine.executors.remote import Remote
+from foldwise.engine.executors._base import Executor, WorkerLost, WorkerPool
+from foldwise.engine.executors.remote import RemoteProblem
+from foldwise.engine.executors.shared_data import portable_filters
+from foldwise.engine.fitting.walk import WorkerState
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Task, divide_into
-from foldwise.engine.walk import Site
+from foldwise.engine.planning.plan import Task, divide_into
 from foldwise.errors import InputError
 
 # Results return a task at a time, so more tasks lose less to a crash, but share less.
@@ -30,7 +30,7 @@ _ATTEMPTS = 3
 
 
 class _Holder(WorkerPlugin):  # type: ignore[misc]
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: RemoteProblem) -> None:
         self.remote = remote
 
     def teardown(self, worker: Any) -> None:
@@ -44,7 +44,7 @@ def _run_task(name: str, task: bytes, guarded: bool, timeout: float | None) -> A
 class ClusterExecutor(Executor):
     """Keeps a bounded number of tasks in flight on a ``distributed.Client``."""
 
-    def __init__(self, site: Site, client: Any, timeout: float | None) -> None:
+    def __init__(self, state: WorkerState, client: Any, timeout: float | None) -> None:
         if client.asynchronous or client.status == "closed":
             raise InputError(
                 "The client is closed or asynchronous. Pass an open distributed.Client, made "
@@ -55,13 +55,13 @@ class ClusterExecutor(Executor):
         # Candidates that may have killed workers. From then on they run in a child process.
         self.suspects: set[int] = set()
         try:
-            self._send(Remote(site.scoring.problem, portable_filters()))
+            self._send(RemoteProblem(state.scoring.problem, portable_filters()))
         except BaseException:
             # The scheduler keeps even a plugin that failed, and then no new worker can start.
             self.close(interrupted=True)
             raise
 
-    def _send(self, remote: Remote) -> None:
+    def _send(self, remote: RemoteProblem) -> None:
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 self.client.register_plugin(_Holder(remote), name=self.name)
@@ -77,13 +77,13 @@ class ClusterExecutor(Executor):
 
     def run(self, tasks: list[Task]) -> Iterator[Batch]:
         """Yield outcomes as tasks finish."""
-        crew, counted = Crew(divide_into(tasks, _TASKS_PER_THREAD * self._threads())), 0.0
-        with closing(crew.batches()) as batches:  # type: ignore[type-var]
+        pool, counted = WorkerPool(divide_into(tasks, _TASKS_PER_THREAD * self._threads())), 0.0
+        with closing(pool.batches()) as batches:  # type: ignore[type-var]
             while True:
                 if monotonic() - counted > _CENSUS_SECONDS:
                     counted, wanted = monotonic(), _IN_FLIGHT_PER_THREAD * self._threads()
-                    for _ in range(min(wanted - crew.size, len(crew.waiting))):
-                        crew.add(_Slot(self))
+                    for _ in range(min(wanted - pool.size, len(pool.waiting))):
+                        pool.add(_Slot(self))
                 if (batch := next(batches, None)) is None:
                     return
                 yield batch
@@ -118,7 +118,7 @@ class _Slot:
             batches, lost = future.result()
         except KilledWorker:
             executor.suspects.update(task.plan.chains)
-            batches, lost = [], Lost("Each Dask worker that ran this fit died.", [])
+            batches, lost = [], WorkerLost("Each Dask worker that ran this fit died.", [])
         finally:
             executor.futures.discard(future)
         yield from batches

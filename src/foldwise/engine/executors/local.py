@@ -7,9 +7,9 @@ from time import perf_counter
 from joblib import cpu_count
 
 from foldwise._identity import is_library_code
-from foldwise.engine.executors._base import Crew, Executor
-from foldwise.engine.executors.parcel import Parcel, portable_filters
+from foldwise.engine.executors._base import Executor, WorkerPool
 from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
+from foldwise.engine.executors.shared_data import SharedData, portable_filters
 from foldwise.engine.executors.thread import (
     ThreadWorker,
     may_leave_main_thread,
@@ -17,9 +17,9 @@ from foldwise.engine.executors.thread import (
     thread_limit,
     thread_pools,
 )
+from foldwise.engine.fitting.walk import Walk, WorkerState
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Task
-from foldwise.engine.walk import Site, Walk
+from foldwise.engine.planning.plan import Task
 
 # Seconds of work after which an idle process is worth sending the data, and a new one
 # worth starting. Work goes on here while it starts.
@@ -30,11 +30,11 @@ _WORTH_STARTING = 0.25
 class LocalExecutor(Executor):
     """Runs tasks on at most `n_jobs` cores of this machine."""
 
-    def __init__(self, site: Site, n_jobs: int, timeout: float | None) -> None:
-        self.site, self.n_jobs, self.timeout = site, n_jobs, timeout
+    def __init__(self, state: WorkerState, n_jobs: int, timeout: float | None) -> None:
+        self.state, self.n_jobs, self.timeout = state, n_jobs, timeout
         self.threads = max(1, cpu_count() // n_jobs) if n_jobs > 1 else None
         self._processes: list[ProcessWorker] = []
-        self._parcel: Parcel | None = None
+        self._shared_data: SharedData | None = None
         self._worked = 0.0
 
     def run(self, tasks: list[Task]) -> Iterator[Batch]:
@@ -43,21 +43,21 @@ class LocalExecutor(Executor):
         here = self.timeout is None and (trusted or self.n_jobs == 1)
         if here and self.n_jobs == 1 and not (trusted and may_leave_main_thread()):
             for task in tasks:
-                yield from Walk(self.site, task)
+                yield from Walk(self.state, task)
             return
-        crew, start = Crew(tasks), perf_counter() - self._worked
+        pool, start = WorkerPool(tasks), perf_counter() - self._worked
         with ExitStack() as stack:
             if here and self.threads:
                 limit = thread_limit(self.threads)
                 stack.enter_context(thread_pools().limit(limits=limit, user_api="blas"))
             if here:
-                crew.add(worker := ThreadWorker(self.site, self.threads))
+                pool.add(worker := ThreadWorker(self.state, self.threads))
                 stack.callback(worker.abandon)
-            self._recruit(crew, here)
-            for batch in stack.enter_context(closing(crew.batches())):  # type: ignore[type-var]
+            self._recruit(pool, here)
+            for batch in stack.enter_context(closing(pool.batches())):  # type: ignore[type-var]
                 yield batch
                 self._worked = perf_counter() - start
-                self._recruit(crew, here)
+                self._recruit(pool, here)
 
     def _trusts(self, tasks: list[Task]) -> bool:
         """Tell whether tasks suit a thread here: library code is not expected to crash."""
@@ -67,26 +67,28 @@ class LocalExecutor(Executor):
         return (
             not tasks[0].watchers
             and all(step.trusted for step in steps)
-            and is_library_code(list(self.site.scoring.scorers.values()))
+            and is_library_code(list(self.state.scoring.scorers.values()))
             and suits_a_thread(list(kinds.values()), self.threads)
         )
 
-    def _recruit(self, crew: Crew, here: bool) -> None:
-        while crew.size < self.n_jobs and crew.waiting:
-            slot = crew.size - here
+    def _recruit(self, pool: WorkerPool, here: bool) -> None:
+        while pool.size < self.n_jobs and pool.waiting:
+            slot = pool.size - here
             if slot == len(self._processes):
                 if here and self._worked < (_WORTH_WAKING if idle_count() else _WORTH_STARTING):
                     return
-                problem = self.site.scoring.problem
-                self._parcel = self._parcel or Parcel(problem, self.threads, portable_filters())
-                self._processes.append(ProcessWorker(self._parcel, self.timeout))
-            crew.add(self._processes[slot])
+                problem = self.state.scoring.problem
+                self._shared_data = self._shared_data or SharedData(
+                    problem, self.threads, portable_filters()
+                )
+                self._processes.append(ProcessWorker(self._shared_data, self.timeout))
+            pool.add(self._processes[slot])
 
     def close(self, interrupted: bool) -> None:
         """Keep idle processes for the next search, unless the user interrupted this one."""
         for process in self._processes:
             process.release()
-        if self._parcel:
-            self._parcel.discard()
+        if self._shared_data:
+            self._shared_data.discard()
         if interrupted:
             dismiss_idle()

@@ -20,10 +20,10 @@ from typing import Any
 
 import cloudpickle
 
-from foldwise.engine.executors._base import TICK, Lost
-from foldwise.engine.executors.parcel import Parcel
+from foldwise.engine.executors._base import TICK, WorkerLost
+from foldwise.engine.executors.shared_data import SharedData
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Task
+from foldwise.engine.planning.plan import Task
 
 _FAILED_STARTS = 5
 _idle: list["_Process"] = []
@@ -80,8 +80,8 @@ def dismiss_idle() -> None:
 class ProcessWorker:
     """Runs one problem's tasks in a process, and starts another whenever that one is lost."""
 
-    def __init__(self, parcel: Parcel, timeout: float | None) -> None:
-        self.parcel, self.timeout = parcel, timeout
+    def __init__(self, shared_data: SharedData, timeout: float | None) -> None:
+        self.shared_data, self.timeout = shared_data, timeout
         self._process: _Process | None = None
         self._loaded = self._busy = self._released = False
         self._failed_starts = 0
@@ -96,15 +96,15 @@ class ProcessWorker:
                 self._drop()
             if self._process is None:
                 self._process = _idle.pop() if _idle else _Process()
-                self._process.send("load", pickle.dumps(self.parcel.label))
+                self._process.send("load", pickle.dumps(self.shared_data.label))
             with suppress(Empty):
                 self._hear_of_loading(*self._process.replies.get(timeout=TICK / 10))
             return self._loaded
 
     def _hear_of_loading(self, reply: str, payload: Any) -> None:
-        if reply == "loaded" and payload == self.parcel.label[0]:
+        if reply == "loaded" and payload == self.shared_data.label[0]:
             self._loaded, self._failed_starts = True, 0
-        elif reply == "unloadable" and payload[0] == self.parcel.label[0]:
+        elif reply == "unloadable" and payload[0] == self.shared_data.label[0]:
             raise RuntimeError(
                 "A worker process could not load the search. Make its classes importable, "
                 f"or leave out n_jobs and fit_timeout.\n{payload[1]}"
@@ -113,13 +113,15 @@ class ProcessWorker:
             self._drop()
             self._failed_starts += not _idle
             if self._failed_starts >= _FAILED_STARTS:
-                raise RuntimeError(f"Worker processes keep failing to start: {_obituary(payload)}")
+                raise RuntimeError(
+                    f"Worker processes keep failing to start: {_exit_reason(payload)}"
+                )
 
     def run(self, task: Task) -> Iterator[Batch]:
-        """Yield a task's outcomes, or raise `Lost`."""
+        """Yield a task's outcomes, or raise `WorkerLost`."""
         process, self._busy = self._process, True
         if process is None:
-            raise Lost("The worker process was stopped.", [])
+            raise WorkerLost("The worker process was stopped.", [])
         process.send("run", cloudpickle.dumps(task))
         suspects, certain, deadline = list(task.plan.chains), False, None
         while True:
@@ -128,14 +130,16 @@ class ProcessWorker:
                 reply, payload = process.replies.get(timeout=wait)
             except Empty:
                 cause = f"The fit took longer than fit_timeout={self.timeout} s and was stopped."
-                raise Lost(cause, suspects, certain, timed_out=True) from None
+                raise WorkerLost(cause, suspects, certain, timed_out=True) from None
             deadline = self.timeout and monotonic() + self.timeout
             if reply == "fitting":
                 suspects, certain = payload
             elif reply == "batch":
                 yield pickle.loads(payload)
             elif reply == "died":
-                raise Lost(f"The worker process died: {_obituary(payload)}", suspects, certain)
+                raise WorkerLost(
+                    f"The worker process died: {_exit_reason(payload)}", suspects, certain
+                )
             else:
                 self._busy = False
                 if reply == "error":
@@ -158,7 +162,7 @@ class ProcessWorker:
         self._process, self._loaded, self._busy = None, False, False
 
 
-def _obituary(code: int) -> str:
+def _exit_reason(code: int) -> str:
     if code >= 0:
         return f"it exited with code {code}."
     name = signal.Signals(-code).name

@@ -8,15 +8,15 @@ from contextlib import suppress
 
 from sklearn import config_context
 
-from foldwise.engine.executors._base import Lost
-from foldwise.engine.executors.parcel import Parcel
+from foldwise.engine.executors._base import WorkerLost
 from foldwise.engine.executors.process import ProcessWorker
+from foldwise.engine.executors.shared_data import SharedData
 from foldwise.engine.executors.thread import thread_pools
+from foldwise.engine.fitting.walk import Announce, Walk, WorkerState
 from foldwise.engine.notices import counting_warnings
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Task
+from foldwise.engine.planning.plan import Task
 from foldwise.engine.problem import Problem
-from foldwise.engine.walk import Announce, Site, Walk
 
 _own_threads: dict[str, int] = {}
 
@@ -29,23 +29,23 @@ def limit_threads(threads: int | None) -> None:
     os.environ["LOKY_MAX_CPU_COUNT"] = str(threads or os.cpu_count())
 
 
-class Remote:
+class RemoteProblem:
     """A problem on a worker. It can be pickled, and used by several threads."""
 
     def __init__(self, problem: Problem, filters: list[bytes]) -> None:
         self.problem, self.filters = problem, filters
-        self._sites: dict[int, Site] = {}
+        self._sites: dict[int, WorkerState] = {}
         self._guards: dict[int, ProcessWorker] = {}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Remote, (self.problem, self.filters)
+        return RemoteProblem, (self.problem, self.filters)
 
     def run(self, task: Task, announce: Announce = lambda *_: None) -> Iterator[Batch]:
         """Yield a task's outcomes, with the warnings that they gave."""
         thread = threading.get_ident()
         with config_context(**self.problem.config), counting_warnings(self._filters()) as counts:
             if thread not in self._sites:
-                self._sites[thread] = Site.of(self.problem)
+                self._sites[thread] = WorkerState.of(self.problem)
             for batch in Walk(self._sites[thread], task, announce):
                 batch.warnings.update(counts)
                 counts.clear()
@@ -60,21 +60,21 @@ class Remote:
 
     def run_whole(
         self, task: Task, guarded: bool, timeout: float | None
-    ) -> tuple[list[Batch], Lost | None]:
+    ) -> tuple[list[Batch], WorkerLost | None]:
         """Return all of a task's outcomes, from a child process if `guarded`."""
         if not guarded:
             return list(self.run(task)), None
         thread, batches = threading.get_ident(), []
         if thread not in self._guards:
-            self._guards[thread] = ProcessWorker(Parcel(self.problem, 1, self.filters), timeout)
+            self._guards[thread] = ProcessWorker(SharedData(self.problem, 1, self.filters), timeout)
         guard = self._guards[thread]
         while not guard.ready():
             if thread not in self._guards:
-                return [], Lost("The search was stopped.", [])
+                return [], WorkerLost("The search was stopped.", [])
         try:
             for batch in guard.run(task):
                 batches.append(batch)
-        except Lost as lost:
+        except WorkerLost as lost:
             return batches, lost
         return batches, None
 
@@ -83,4 +83,4 @@ class Remote:
         while self._guards:
             _, guard = self._guards.popitem()
             guard.release()
-            guard.parcel.discard()
+            guard.shared_data.discard()

@@ -20,9 +20,9 @@ from threadpoolctl import ThreadpoolController
 from foldwise import _sklearn
 from foldwise._identity import loops_over_openmp
 from foldwise.engine.executors._base import TICK
+from foldwise.engine.fitting.walk import Walk, WorkerState
 from foldwise.engine.outcome import Batch
-from foldwise.engine.plan import Task
-from foldwise.engine.walk import Site, Walk
+from foldwise.engine.planning.plan import Task
 
 T = TypeVar("T")
 _OWN_OPENMP = ("lightgbm", "xgboost")
@@ -95,8 +95,8 @@ def _abandon(thread: threading.Thread) -> None:
 class ThreadWorker:
     """Runs tasks in the thread that drives it."""
 
-    def __init__(self, site: Site, threads: int | None) -> None:
-        self.site, self.surroundings = site, Surroundings(threads)
+    def __init__(self, state: WorkerState, threads: int | None) -> None:
+        self.state, self.surroundings = state, Surroundings(threads)
         self._busy: threading.Thread | None = None
 
     def ready(self) -> bool:
@@ -108,7 +108,7 @@ class ThreadWorker:
         self._busy = threading.current_thread()
         try:
             with self.surroundings.applied():
-                yield from Walk(self.site, task)
+                yield from Walk(self.state, task)
         finally:
             self._busy = None
 

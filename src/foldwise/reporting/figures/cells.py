@@ -15,8 +15,7 @@ from foldwise.reporting.figures.ticks import (
     is_binned,
     level_labels,
 )
-from foldwise.reporting.record import Record
-from foldwise.reporting.standing import (
+from foldwise.reporting.ranking import (
     NOT_RUN,
     comparable_scores,
     ranking,
@@ -24,6 +23,7 @@ from foldwise.reporting.standing import (
     statuses,
     varied_names,
 )
+from foldwise.reporting.record import Record
 
 
 @dataclass(frozen=True)

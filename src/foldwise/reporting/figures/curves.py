@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from foldwise.analysis.noise import fold_noise
+from foldwise.analysis.estimation.intervals import Scale
+from foldwise.analysis.estimation.resampling import fold_noise
 from foldwise.analysis.parameters import is_number
-from foldwise.analysis.scales import Scale
 from foldwise.analysis.spelling import plain_params
 from foldwise.engine.problem import Array
 from foldwise.errors import InputError

@@ -27,9 +27,9 @@ from foldwise.reporting.figures.canvas import (
 from foldwise.reporting.figures.cells import Cells, branches, tabulate
 from foldwise.reporting.figures.lettering import CellText, breadth, label
 from foldwise.reporting.figures.ticks import find_parameter, set_xticks
+from foldwise.reporting.ranking import DROPPED, FAILED, NOT_RUN, PLATEAU, WINNER, score_range
 from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import DROPPED, FAILED, NOT_RUN, PLATEAU, WINNER, score_range
 
 # The colours span at least this many widths of the winner's interval, so noise takes few of them.
 COLOUR_REACH = 3

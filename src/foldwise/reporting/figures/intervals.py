@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from foldwise.analysis.evidence import Evidence
-from foldwise.analysis.noise import paired_noise
-from foldwise.analysis.without_predictions import interval_of, split_noise
+from foldwise.analysis.estimation.resampling import paired_noise
+from foldwise.analysis.estimation.split_scores import interval_of, split_noise
 from foldwise.analysis.wording import mean_and_std, number, span
+from foldwise.core.results.results import SearchResults
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
     BLUE,
@@ -26,8 +26,7 @@ from foldwise.reporting.figures.canvas import (
     plain_ticks,
 )
 from foldwise.reporting.figures.lettering import breadth, label, settings
-from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import (
+from foldwise.reporting.ranking import (
     BEHIND,
     PLATEAU,
     WINNER,
@@ -36,6 +35,7 @@ from foldwise.reporting.standing import (
     statuses,
     varied_names,
 )
+from foldwise.reporting.sources import record_of
 
 _FILLED = {"marker": "o", "ms": 6, "color": BLUE}
 _HOLLOW = {"marker": "o", "ms": 6, "color": GREY, "mfc": "white"}
@@ -172,7 +172,7 @@ def _row(name: str, value: float, interval: tuple[float, float], style: dict[str
     return Row(name, number(value) + known, value, interval, style)
 
 
-def _name(evidence: Evidence, candidate: int, shown: list[int], room: int) -> str:
+def _name(evidence: SearchResults, candidate: int, shown: list[int], room: int) -> str:
     """Name a candidate by as many as fit of the parameters that best tell it from its kin."""
     family, params = evidence.families[candidate], evidence.params[candidate]
     everyone = [i for i, each in enumerate(evidence.families) if each == family]

@@ -38,9 +38,9 @@ from foldwise.reporting.figures.ticks import (
     ruler,
     set_xticks,
 )
+from foldwise.reporting.ranking import PLATEAU, WINNER, comparable_scores, score_range, statuses
 from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import PLATEAU, WINNER, comparable_scores, score_range, statuses
 
 _MAX_LINES = 200
 _PLATE = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}

@@ -19,14 +19,14 @@ from foldwise.reporting.figures.canvas import (
     score_label,
 )
 from foldwise.reporting.figures.lettering import label
-from foldwise.reporting.sources import record_of
-from foldwise.reporting.standing import (
+from foldwise.reporting.ranking import (
     DROPPED,
     FAILED,
     comparable_scores,
     score_range,
     statuses,
 )
+from foldwise.reporting.sources import record_of
 
 
 def progress(search: Any, *, ax: Place = None) -> Figure:

@@ -12,7 +12,7 @@ from foldwise.analysis.parameters import Axis
 from foldwise.engine.problem import Array, Params
 from foldwise.errors import InputError
 from foldwise.reporting.figures.lettering import breadth, distinct_labels, label
-from foldwise.reporting.standing import short_names
+from foldwise.reporting.ranking import short_names
 from foldwise.table.names import listing, suggestion
 
 MAX_LEVELS = 16

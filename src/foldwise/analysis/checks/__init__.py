@@ -1,0 +1,1 @@
+"""Findings about the data, the scores and the ranges that were searched."""

@@ -1,0 +1,1 @@
+"""Fit the steps of a plan on one fold."""

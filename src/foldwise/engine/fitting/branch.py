@@ -1,0 +1,133 @@
+"""A fold's rows on their way down the tree, and keeping them for folds that come again."""
+
+import sys
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise import _sklearn
+from foldwise._identity import SCALARS
+from foldwise.engine.planning.steps import Step
+from foldwise.engine.problem import Array, Fold, Problem
+from foldwise.engine.scoring.rows import take
+from foldwise.shortcuts import MEMORY_LIMIT
+from foldwise.shortcuts._inputs import copy_rows
+
+
+@dataclass
+class Branch:
+    """The rows after some steps, and each candidate's share of the time spent so far."""
+
+    X: Any
+    queries: list[Any]
+    y: Any = None
+    depth: int = 0
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+    resampled: bool = False
+    # The error of a step that was fitted but could not transform the queries.
+    broken: Exception | None = None
+    # For scorers that need the whole estimator: the fitted steps. Queries then stay raw.
+    fitted: tuple[Any, ...] = ()
+    # Names these rows in the cache, or None if they do not belong there.
+    key: Hashable = None
+    relabelled: bool = False
+
+    @classmethod
+    def root(
+        cls, problem: Problem, fold: Fold, train: Array, pairwise: Any, cache: "BranchCache"
+    ) -> "Branch":
+        """Slice a fold. `pairwise` is an estimator that takes a precomputed matrix, or None."""
+        key = None
+        if problem.revisits_folds:
+            key = (pairwise is None, train.tobytes(), fold.test.tobytes())
+        if not (root := cache.branches.get(key)):
+            X, test = (
+                take(problem.X, rows)
+                if pairwise is None
+                else _sklearn.take_split(pairwise, problem.X, None, rows, train)[0]
+                for rows in (train, fold.test)
+            )
+            root = cache.add(key, cls(X, [test, X] if problem.train_scores else [test]))
+        return replace(root, relabelled=fold.relabel is not None)
+
+    def then(self, X: Any, queries: list[Any], seconds: float) -> "Branch":
+        """Return the branch one step further down."""
+        changes = {"depth": self.depth + 1, "fit_time": self.fit_time + seconds}
+        return replace(self, X=X, queries=queries, memo={}, key=None, **changes)  # type: ignore[arg-type]
+
+    def lent_to(self, step: Step) -> "Branch":
+        """Return rows for a plain fit, which may write into them."""
+        X = _guarded(self.X, step)
+        queries = [X if rows is self.X else _guarded(rows, step) for rows in self.queries]
+        return replace(self, X=X, y=_guarded(self.y, step), queries=queries)
+
+
+class BranchCache:
+    """Branches of folds that will come again, until `MEMORY_LIMIT` is reached."""
+
+    def __init__(self) -> None:
+        self.branches: dict[Hashable, Branch] = {}
+        self._bytes = 0
+
+    def get(self, parent: Branch, step: Step) -> Branch | None:
+        """Return a step's output on a branch, if it was kept."""
+        known = self.branches.get(_key(parent, step))
+        if known is None:
+            return None
+        y = known.y if known.resampled else parent.y
+        times = {"fit_time": parent.fit_time, "score_time": parent.score_time}
+        return replace(known, y=y, relabelled=parent.relabelled, **times)  # type: ignore[arg-type]
+
+    def keep(self, parent: Branch, step: Step, branch: Branch) -> Branch:
+        """Keep a step's output if there is room, and return it."""
+        return self.add(_key(parent, step), branch)
+
+    def add(self, key: Hashable, branch: Branch) -> Branch:
+        """Keep a branch under a key if there is room, and return it."""
+        if key is not None:
+            size = sum(map(_size, [branch.X, *branch.queries]))
+            # Half the limit is left for what shortcuts note in the branches' memos.
+            if self._bytes + size + self._memo_bytes() <= MEMORY_LIMIT // 2:
+                self._bytes += size
+                self.branches[key], branch.key = branch, key
+        return branch
+
+    def _memo_bytes(self) -> int:
+        return sum(_size(list(branch.memo.values())) for branch in self.branches.values())
+
+    def trim(self) -> None:
+        """Drop the memos if they have outgrown the limit."""
+        if self._bytes + self._memo_bytes() > MEMORY_LIMIT // 2:
+            for branch in self.branches.values():
+                branch.memo.clear()
+
+
+def _key(parent: Branch, step: Step) -> Hashable:
+    reads_target = step.shortcut is None or step.shortcut.reads_target
+    if parent.key is None or (parent.relabelled and reads_target):
+        return None
+    return parent.key, step.key
+
+
+def _size(rows: Any) -> int:
+    if isinstance(rows, list | tuple):
+        return sum(map(_size, rows))
+    if hasattr(rows, "indices"):
+        return int(2 * rows.data.nbytes)
+    if hasattr(rows, "nbytes"):
+        return int(rows.nbytes)
+    return 8 * int(np.prod(rows.shape)) if hasattr(rows, "shape") else sys.getsizeof(rows)
+
+
+def _guarded(rows: Any, step: Step) -> Any:
+    """Copy shared rows unless the step is known to leave them alone."""
+    if step.trusted and not hasattr(rows, "toarray"):  # many fits sort sparse rows in place
+        settings = vars(step.estimator)
+        simple = all(isinstance(value, SCALARS) for value in settings.values())
+        if simple and all(settings.get(name, True) for name in ("copy", "copy_X", "copy_x")):
+            return rows
+    return copy_rows(rows)

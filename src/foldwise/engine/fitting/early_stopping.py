@@ -1,0 +1,172 @@
+"""Early stopping for boosted models, on rows taken from the training fold.
+
+A pipeline hands ``eval_set`` to its last step untransformed, and a fixed ``eval_set`` may
+hold the very rows that are scored. So the stopping rows are set aside here, before any
+step is fitted, and reach the model through the fitted steps.
+"""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.model_selection import GroupShuffleSplit, train_test_split
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from foldwise import _sklearn
+from foldwise.engine.problem import Array, Params, Problem
+from foldwise.engine.scoring.rows import take
+
+_FRACTION = 0.1
+# For each library: the keywords that bring stopping rows.
+_ROWS = {"lightgbm": ("eval_set", "eval_X"), "xgboost": ("eval_set",), "sklearn": ("X_val",)}
+# Its keywords for one value per training row, and their twins for the stopping rows.
+_TWINS = {
+    "lightgbm": {"sample_weight": "eval_sample_weight", "init_score": "eval_init_score"},
+    "xgboost": {"sample_weight": "sample_weight_eval_set", "base_margin": "base_margin_eval_set"},
+    "sklearn": {"sample_weight": "sample_weight_val"},
+}
+# Its names for the rounds to wait for a gain. The first one that is set counts.
+_PATIENCE = {
+    "lightgbm": (
+        "early_stopping_round",
+        "early_stopping",
+        "n_iter_no_change",
+        "early_stopping_rounds",
+    ),
+    "xgboost": ("early_stopping_rounds",),
+}
+
+
+def _library(model: Any) -> str | None:
+    kind = type(model)
+    library = kind.__module__.partition(".")[0]
+    boosts = library != "sklearn" or kind.__name__.startswith("HistGradientBoosting")
+    ranks = kind.__name__.endswith("Ranker")  # its stopping rows must be whole queries
+    return library if library in _ROWS and boosts and not ranks else None
+
+
+def stops_early(estimator: Any, problem: Problem, last: bool = False) -> bool:
+    """Tell whether an estimator must be fitted with `fit_with_stopping`.
+
+    `last` says that it ends a pipeline. Where scikit-learn's way is sound, it is kept.
+    """
+    model = estimator
+    given = {name.rpartition("__")[2]: value for name, value in problem.fit_params.items()}
+    while isinstance(model, Pipeline) and model.steps:
+        if _sklearn.transforms_metadata(model, given):
+            return False
+        model, last = model.steps[-1][1], True
+    library = _library(model)
+    if library is None:
+        return False
+    has_rows = any(given.get(name) is not None for name in _ROWS[library])
+    if library == "sklearn":  # its own random split would cut through groups and time
+        splits = model.early_stopping is True and model.validation_fraction is not None
+        return last if has_rows else splits and (problem.groups is not None or problem.ordered)
+    return _is_told_to_stop(model, library, given) and (last or not has_rows)
+
+
+def _is_told_to_stop(model: Any, library: str, given: Params) -> bool:
+    settings = vars(model)  # a hundredth of the cost of get_params
+    patience = next((settings[name] for name in _PATIENCE[library] if name in settings), None)
+    callbacks = [*(given.get("callbacks") or ()), *(settings.get("callbacks") or ())]
+    return (isinstance(patience, Integral) and int(patience) > 0) or any(
+        "EarlyStopping" in type(callback).__name__ for callback in callbacks
+    )
+
+
+def fit_with_stopping(
+    estimator: Any, X: Any, y: Any, params: Params, problem: Problem, rows: Any
+) -> None:
+    """Fit an estimator on some of the problem's `rows`, and stop it on the others."""
+    holder, model = None, estimator
+    while isinstance(model, Pipeline):
+        holder, model = model, model.steps[-1][1]
+    library = _library(model)
+    assert library
+    groups = None if problem.groups is None else np.asarray(problem.groups)[rows]
+    fit, stop = _set_aside(model, y, groups, problem.ordered)
+    X_stop, y_stop = take(X, stop), take(y, stop)
+    per_row = {
+        keyword: take(np.asarray(value), stop)
+        for name, value in params.items()
+        if (keyword := name.rpartition("__")[2]) in _TWINS[library] and value is not None
+    }
+    X, y, params = take(X, fit), take(y, fit), _sklearn.take_params(X, params, fit)
+    if holder is not None:
+        name, catcher = holder.steps[-1][0], _Catcher(model)
+        holder.steps = [*holder.steps[:-1], (name, catcher)]
+        try:
+            X_stop = estimator.fit(X, y, **params).predict(X_stop)
+        finally:
+            holder.steps[-1] = (name, model)
+        X, y, params = catcher.caught_
+    keywords = (*_ROWS[library], "eval_y", "y_val", *_TWINS[library].values())
+    if unused := [name for name in keywords if params.pop(name, None) is not None]:
+        warnings.warn(
+            f"{unused[0]} is not used: it would skip the pipeline's steps, and may hold rows "
+            "that are scored. The model stops on rows from its training fold. Leave it out.",
+            stacklevel=2,
+        )
+    per_row = {name: value for name, value in per_row.items() if params.get(name) is not None}
+    with warnings.catch_warnings():
+        # LightGBM 4.7 recommends eval_X and eval_y, but does not encode the labels in eval_y.
+        warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
+        model.fit(X, y, **_arguments(library, X_stop, y_stop, per_row) | params)
+
+
+def _arguments(library: str, X: Any, y: Any, per_row: Params) -> Params:
+    twins = {_TWINS[library][name]: value for name, value in per_row.items()}
+    if library == "sklearn":
+        return {"X_val": X, "y_val": y} | twins
+    quiet: Params = {"verbose": False} if library == "xgboost" else {}
+    return {"eval_set": [(X, y)]} | {name: [value] for name, value in twins.items()} | quiet
+
+
+def _set_aside(model: Any, y: Any, groups: Array | None, ordered: bool) -> tuple[Array, Array]:
+    """Return the rows to fit on and to stop on: the latest, whole groups, or a fair sample."""
+    rows = np.arange(_sklearn.count_rows(y))
+    size = getattr(model, "validation_fraction", None) or _FRACTION
+    classes = None
+    if is_classifier(model) and np.size(y) == len(rows):
+        classes = np.unique(np.ravel(y), return_inverse=True)[1]
+    stop = rows[:0]
+    if ordered:
+        stop = train_test_split(rows, test_size=size, shuffle=False)[1]
+    elif groups is not None and (groups != groups[0]).any():
+        share = size if size < 1 else size / len(rows)
+        splitter = GroupShuffleSplit(1, test_size=share, random_state=0)
+        _, stop = next(splitter.split(rows, groups=groups))
+    if classes is not None:  # the fit must see every class
+        stop = stop[np.isin(classes[stop], np.delete(classes, stop))]
+    if not len(stop):
+        stop = _fair_sample(rows, classes, size)
+    return np.delete(rows, stop), stop
+
+
+def _fair_sample(rows: Array, classes: Array | None, size: float) -> Array:
+    if classes is not None:
+        counts = np.bincount(classes)
+        size = max(len(counts), int(np.ceil(size * len(rows))) if size < 1 else size)
+        rows, classes = rows[counts[classes] > 1], classes[counts[classes] > 1]
+    return np.sort(train_test_split(rows, test_size=size, stratify=classes, random_state=0)[1])
+
+
+class _Catcher(BaseEstimator):  # type: ignore[misc]
+    """Stands in for a pipeline's last step, to catch what would have reached it."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        self.caught_ = X, y, params
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return X
+
+    def get_metadata_routing(self) -> Any:
+        return get_routing_for_object(self.model)

@@ -1,0 +1,57 @@
+"""Answer all the folds of leave-one-out at once, where a shortcut has a closed form."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from time import perf_counter
+
+import numpy as np
+
+from foldwise.core.metrics.formulas import MeanLoss
+from foldwise.engine.outcome import Batch, Outcome, Work
+from foldwise.engine.planning.plan import Node, Plan, grouped
+from foldwise.engine.problem import Fold
+from foldwise.engine.scoring.scoring import Scoring
+from foldwise.shortcuts import Data
+
+
+def closed_forms(scoring: Scoring, plan: Plan, folds: Sequence[Fold]) -> Iterator[Batch]:
+    """Yield the outcomes that closed forms give. The rest is left for the usual path."""
+    problem = scoring.problem
+    if problem.train_scores or problem.collect or scoring.weighted is None:
+        return
+    if len(folds) == folds[0].n_rows and all(
+        fold.listed is None and fold.relabel is None for fold in folds
+    ):
+        for group in grouped(plan.roots.get(False, {})):
+            if group[0].step.shortcut and not group[0].children:
+                yield from _answer(scoring, group)
+
+
+def _answer(scoring: Scoring, group: list[Node]) -> Iterator[Batch]:
+    problem, step, start = scoring.problem, group[0].step, perf_counter()
+    reading = scoring.reading(step.estimator)
+    assert reading and step.shortcut
+    metrics = [m for m in reading.metrics if isinstance(m, MeanLoss) and m.reads != "probability"]
+    weights = problem.score_params.get("sample_weight", 1)
+    if len(metrics) < len(reading.metrics) or not np.all(weights):
+        return
+    params = {key: problem.fit_params[name] for key, name in step.route.get("fit", {}).items()}
+    data = Data(problem.X, problem.y, params, methods=("predict",))
+    try:
+        answers = list(step.shortcut.leave_one_out([node.step.estimator for node in group], data))
+    except Exception:
+        return  # the usual path reports what is wrong
+    if not answers or (P := scoring.stack(answers, 0, "predict", metrics[0])) is None:
+        return
+    table = np.array([metric.row_scores(scoring.target.read_by(metric), P) for metric in metrics])
+    seconds, n_folds = (perf_counter() - start) / P.size, P.shape[1]
+    batch = Batch.of([])
+    for i, answer in enumerate(answers):
+        scores = scoring.as_scores(table[:, i])
+        for candidate in group[answer.member].candidates:
+            constant = repeat(None), repeat(seconds), repeat(0.0)
+            columns = repeat(candidate), range(n_folds), scores, *constant, P[i, :, None]
+            batch.outcomes.extend(map(Outcome, *columns))
+    work = Work(type(step.estimator).__name__, True, "a closed form for leave-one-out", True)
+    batch.fits[work], batch.served[work] = 1, len(batch.outcomes)
+    yield batch

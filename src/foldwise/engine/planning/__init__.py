@@ -1,0 +1,1 @@
+"""Merge candidates into a tree of shared steps, before anything is fitted."""

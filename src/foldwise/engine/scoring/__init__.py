@@ -1,0 +1,1 @@
+"""Turn fitted models and their predictions into scores."""

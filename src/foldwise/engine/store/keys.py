@@ -1,0 +1,119 @@
+"""Name each evaluation by all that could change it, and keep it in a store under that name."""
+
+import warnings
+from collections.abc import Sequence
+from hashlib import blake2b
+from math import inf
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from foldwise._sklearn import is_default_scorer, scorers_by_name
+from foldwise.engine.evaluations import Evaluations
+from foldwise.engine.outcome import Outcome
+from foldwise.engine.planning.steps import Chain, Step
+from foldwise.engine.problem import Array, EngineOptions, Problem
+from foldwise.engine.store.database import Store
+from foldwise.engine.store.fingerprint import Fingerprinter, Unidentifiable
+
+_KEPT = ("test", "train", "fit_time", "score_time", "error", "timed_out")
+
+
+class ProblemStore:
+    """The store, as one problem uses it."""
+
+    def __init__(self, problem: Problem, options: EngineOptions) -> None:
+        assert options.store is not None
+        self.problem, self.timeout = problem, options.fit_timeout or inf
+        self.store = Store(options.store)
+        self._fingerprinter = Fingerprinter()
+        self._steps: dict[Step, bytes | None] = {}
+        self._tables: WeakKeyDictionary[Evaluations, tuple[list[bytes | None], list[Any]]]
+        self._tables = WeakKeyDictionary()
+        # The default scorer holds the estimator, whose settings each candidate overrides.
+        scorers = {
+            name: "score" if is_default_scorer(scorer) else scorer
+            for name, scorer in scorers_by_name(problem.scorer).items()
+        }
+        self._problem = self._identify(
+            (problem.X, problem.y, problem.groups, problem.fit_params, problem.score_params),
+            (type(problem.scorer), scorers, problem.error_score, problem.train_scores),
+            (problem.kept_metric, problem.ordered, problem.config),
+        )
+
+    def _identify(self, *values: Any) -> bytes | None:
+        try:
+            return self._fingerprinter.of(values)
+        except Unidentifiable as error:
+            warnings.warn(
+                f"Results that depend on {error} are not stored, since a later run could not "
+                "tell whether it has changed. Use an object that can be pickled.",
+                stacklevel=2,
+            )
+            return None
+
+    def _candidate(self, chain: Chain) -> bytes | None:
+        for step in chain.steps:
+            if step not in self._steps:
+                self._steps[step] = self._identify(step.estimator, step.route, step.resamples)
+        parts = [self._problem, *(self._steps[step] for step in chain.steps)]
+        if chain.inspected:  # the scorer sees the step names and the skipped steps too
+            parts.append(self._identify(self.problem.estimator, chain.params))
+        if None in parts:
+            return None
+        return blake2b(
+            b"".join(filter(None, parts)) + bytes([chain.pairwise]), digest_size=16
+        ).digest()
+
+    def _keys(self, table: Evaluations) -> tuple[list[bytes | None], list[Any]]:
+        """Return the halves of the cells' keys: by candidate and by fold."""
+        if table not in self._tables:
+            folds = [self._identify(fold.listed, fold.test, fold.relabel) for fold in table.folds]
+            self._tables[table] = [], folds
+        candidates, folds = self._tables[table]
+        candidates += map(self._candidate, table.chains[len(candidates) :])
+        return candidates, folds
+
+    def restore(self, table: Evaluations, rows: Array, columns: Sequence[int]) -> list[Outcome]:
+        """Return the stored outcomes of the missing cells among these."""
+        if self.problem.collect:
+            return []
+        candidates, folds = self._keys(table)
+        outcomes = []
+        for column in columns:
+            cells: dict[bytes, list[int]] = {}
+            for row in rows[~table.done[rows, column]].tolist():
+                if (key := candidates[row]) is not None:
+                    cells.setdefault(folds[column] + key, []).append(row)
+            kept = table.predictions.kept(column)
+            needed = len(table.folds[column].test if kept is None else kept)
+            for key, fields, predictions in self.store.read(list(cells)):
+                if fields.pop("timeout", inf) < self.timeout:
+                    continue  # it may finish now
+                if predictions is None or len(predictions) >= needed:
+                    predictions = table.predictions.thinned(column, predictions)
+                    outcomes += [
+                        Outcome(row, column, predictions=predictions, **fields)
+                        for row in cells[key]
+                    ]
+        return outcomes
+
+    def save(self, table: Evaluations, outcomes: Sequence[Outcome]) -> None:
+        """Keep outcomes. Of failures only timeouts are kept: the others may not happen again."""
+        candidates, folds = self._keys(table)
+        entries = []
+        for outcome in outcomes:
+            key = candidates[outcome.candidate]
+            if key is not None and (outcome.timed_out or self._was_scored(outcome)):
+                fields = {name: getattr(outcome, name) for name in _KEPT}
+                fields |= {"timeout": self.timeout} if outcome.timed_out else {}
+                entries.append((folds[outcome.fold] + key, fields, outcome.predictions))
+        self.store.write(entries)
+
+    @staticmethod
+    def _was_scored(outcome: Outcome) -> bool:
+        scores: Any = outcome.test.values() if isinstance(outcome.test, dict) else [outcome.test]
+        return all(isinstance(score, int | float) and score == score for score in scores)
+
+    def close(self) -> None:
+        """Close the store."""
+        self.store.close()

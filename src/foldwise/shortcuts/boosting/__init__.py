@@ -1,0 +1,1 @@
+"""Shortcuts for ensembles that grow in rounds."""

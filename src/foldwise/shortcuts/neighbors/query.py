@@ -1,0 +1,107 @@
+"""Find a fold's neighbours the quickest way that gives scikit-learn's."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.neighbors import NearestNeighbors
+
+from foldwise import _sklearn
+from foldwise._sklearn import internals
+from foldwise.shortcuts._base import Array, Data
+from foldwise.shortcuts.neighbors.shortlist import TREE_COLUMNS, Atlas, Nearest, can_weigh, screened
+
+_SETTINGS = ("n_neighbors", "algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
+# A tree beats a scan from this many rows for each column, and many threads from so many pairs.
+_TREE_ROWS, _THREADED_PAIRS = 500, 500_000
+
+Found = tuple[Array, Array]  # distances and training rows, nearest first
+
+
+class Query:
+    """The neighbours of each of a fold's queries, one more than a model asks for.
+
+    Their order is scikit-learn's. So are their distances, to 11 digits, if they are `weighed`.
+    """
+
+    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, weighed: bool) -> None:
+        self._model, self._X, self._weighed = model, X, weighed
+        self._k = min(model.n_neighbors + 1, X.shape[0])
+        ours = _is_euclidean(model) and _is_measured_finely(X, weighed)
+        self.found = [
+            (ours and self._shortlisted(rows, data, held_out=i == 0)) or self.plainly(rows, self._k)
+            for i, rows in enumerate(queries)
+        ]
+
+    @cached_property
+    def fitted(self) -> Any:
+        """scikit-learn's own index."""
+        settings = {name: value for name, value in vars(self._model).items() if name in _SETTINGS}
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return NearestNeighbors(**settings).fit(self._X)
+
+    def plainly(self, rows: Any, k: int) -> Found:
+        """Ask scikit-learn."""
+        return internals.query_neighbors(self.fitted, rows, k)  # type: ignore[no-any-return]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the answers take."""
+        return sum(array.nbytes for pair in self.found for array in pair)
+
+    def _shortlisted(self, rows: Array, data: Data, held_out: bool) -> Found | None:
+        X, queries, k = np.asarray(self._X, float), np.asarray(rows, float), self._k
+        ways: dict[str, Callable[[], Nearest | None]] = {}
+        if held_out and (split := data.split) and Atlas.pays(len(X), X.shape[1], k):
+            if "atlas" not in data.cache:
+                data.cache["atlas"] = Atlas(X, queries, split, k)
+            ways["atlas"] = lambda: data.cache["atlas"].nearest(X, queries, split, k)
+        if self._scan_pays(len(rows)):
+            ways["screen"] = lambda: screened(X, queries, k)
+        # Data with many ties defeats a way every time, so it is dropped once it mostly fails.
+        credit = data.cache.setdefault(
+            ("neighbour credit", held_out, self._weighed), Counter(atlas=3)
+        )
+        for name, way in ways.items():
+            if credit[name] >= 0:
+                with np.errstate(all="ignore"):  # whatever overflows ends in doubt
+                    found = self._without_doubt(way(), rows)
+                credit[name] += 1 if found else -1
+                if found:
+                    return found
+        return None
+
+    def _scan_pays(self, n_queries: int) -> bool:
+        n, d = self._X.shape
+        if self._model.algorithm.endswith("tree") or (
+            self._model.algorithm == "auto" and d <= TREE_COLUMNS
+        ):
+            return bool(n <= _TREE_ROWS * d and self._model.n_jobs in (None, 1))
+        return bool(_sklearn.openmp_threads() <= 2 or n * n_queries < _THREADED_PAIRS)
+
+    def _without_doubt(self, nearest: Nearest | None, rows: Array) -> Found | None:
+        if nearest is None or (self._weighed and not can_weigh(nearest, np.asarray(rows, float))):
+            return None
+        distances, indices, doubtful = nearest
+        if doubtful.any():
+            # Without a tree, the rounding that settles a tie depends on the whole batch.
+            if doubtful.mean() > 0.5 or not internals.searches_by_tree(self.fitted):
+                return None
+            distances[doubtful], indices[doubtful] = self.plainly(rows[doubtful], self._k)
+        return distances, indices
+
+
+def _is_euclidean(model: Any) -> bool:
+    plain = model.metric == "euclidean" or (model.metric == "minkowski" and model.p == 2)
+    return bool(plain and not model.metric_params)
+
+
+def _is_measured_finely(X: Any, weighed: bool) -> bool:
+    """Tell whether scikit-learn ranks dense rows, and weighs them if asked, in double precision."""
+    if hasattr(X, "toarray"):
+        return False
+    upcast = X.dtype == np.float32 and get_config()["enable_cython_pairwise_dist"]
+    return bool(X.dtype == float or (not weighed and (upcast or X.dtype.kind in "iu")))

@@ -1,0 +1,1 @@
+"""The shortcut for support vector machines."""

@@ -1,0 +1,1 @@
+"""Shortcuts for a pipeline's intermediate steps."""

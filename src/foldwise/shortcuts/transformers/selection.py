@@ -1,0 +1,78 @@
+"""Feature selection: score or eliminate the features once, for every number to keep."""
+
+from collections.abc import Collection, Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import feature_selection as selection
+from sklearn.base import clone
+
+from foldwise.shortcuts._base import Data, Shortcut, Transformed
+from foldwise.shortcuts._inputs import altered, features, require
+from foldwise.shortcuts._registry import register
+
+
+def _selected(member: int, selector: Any, data: Data) -> Transformed:
+    X, *queries = map(selector.transform, (data.X, *data.queries))
+    return Transformed(member, X, queries)
+
+
+@register
+class UnivariateSelectionShortcut(Shortcut):
+    """The features' scores once, for every threshold."""
+
+    estimators = (
+        selection.SelectKBest,
+        selection.SelectPercentile,
+        selection.SelectFpr,
+        selection.SelectFdr,
+        selection.SelectFwe,
+    )
+    shares = "the feature scores"
+    transforms = True
+
+    def varies(self, estimator: Any) -> Collection[str]:
+        return ("k", "percentile", "alpha")
+
+    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+        scored = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
+        for member, estimator in enumerate(estimators):
+            yield _selected(member, altered(scored, **vars(estimator)), data)
+
+
+@register
+class RFEShortcut(Shortcut):
+    """One elimination down to the fewest features passes through the larger sets."""
+
+    estimators = (selection.RFE,)
+    shares = "the elimination"
+    transforms = True
+
+    def varies(self, estimator: Any) -> Collection[str]:
+        return ("n_features_to_select",)
+
+    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+        model = estimators[0]
+        X = features(model, data, dtype="numeric", accept_sparse="csc", ensure_all_finite=False)[0]
+        d = X.shape[1]
+        counts = [_count(each.n_features_to_select, d) for each in estimators]
+        require(0 < min(counts) <= max(counts) <= d, "it asks for no features, or too many")
+        step = int(max(1, model.step * d) if model.step < 1 else model.step)
+
+        def eliminate(rows: Any, count: int) -> Any:
+            selector = clone(model).set_params(n_features_to_select=count, step=step)
+            return selector.fit(rows, data.y, **data.fit_params)
+
+        full = eliminate(data.X, min(counts))
+        for member, count in enumerate(counts):
+            support = full.ranking_ <= np.sort(full.ranking_)[count - 1]
+            if support.sum() > count:  # between two steps: take the shorter last step
+                support[support] = eliminate(X[:, np.flatnonzero(support)], count).support_
+            yield _selected(member, altered(full, support_=support), data)
+
+
+def _count(wanted: Any, d: int) -> int:
+    if wanted is None:
+        return d // 2
+    return int(wanted if isinstance(wanted, Integral) else d * wanted)

@@ -1,0 +1,1 @@
+"""Run the built-in models or the user's own search on a study's folds."""

@@ -1,0 +1,208 @@
+"""The user's own estimators and searches, fitted to a study's folds and metric."""
+
+import secrets
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+from joblib import effective_n_jobs
+from sklearn import model_selection
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from foldwise import _sklearn
+from foldwise._identity import is_estimator, is_library_code
+from foldwise.analysis.spelling import plain_params
+from foldwise.engine.problem import Params
+from foldwise.engine.store.fingerprint import Fingerprinter, Unidentifiable
+from foldwise.errors import InputError
+from foldwise.search.bayes import BayesSearchCV
+from foldwise.search.describing import family_name, final_model
+from foldwise.search.grid import GridSearchCV, RandomizedSearchCV
+from foldwise.study.models.preparation import documents, explain, preparation
+from foldwise.study.searches.request import StudySearch
+from foldwise.study.storage.folder import Fields
+from foldwise.study.storage.rows import StudyRows
+from foldwise.table import Design
+
+_KINDS = {
+    model_selection.GridSearchCV: GridSearchCV,
+    model_selection.RandomizedSearchCV: RandomizedSearchCV,
+    BayesSearchCV: BayesSearchCV,
+}
+_READ_TABLES = (
+    ColumnTransformer,
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    TargetEncoder,
+)
+# What the study decides, or what does not change a search's result.
+_SET_ASIDE = ("cv", "scoring", "store", "client", "n_jobs", "progress", "verbose", "pre_dispatch")
+_TIMEOUT_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class UserSearch(StudySearch):
+    """A search that the user defined. `prefix` leads to their estimator, if steps precede it."""
+
+    template: Any
+    name: str | None
+    prefix: str
+
+    @classmethod
+    def of(
+        cls, rows: StudyRows, search: Any, budget: float | None, name: str | None, flags: str | None
+    ) -> "UserSearch":
+        """Return the request for a search object, which is left as it is."""
+        template = _adopted(search, rows.design)
+        _check_estimator(template, rows.design)
+        description = name or family_name(template.estimator, {})
+        before = _missing_step(template, rows)
+        if before is not None:
+            template.estimator = Pipeline([("prepare", before), ("model", template.estimator)])
+            spaces = [{f"model__{k}": v for k, v in each.items()} for each in _spaces(template)]
+            setattr(template, _space_name(template), spaces)
+        try:
+            key = Fingerprinter().of((_settings(template), name, budget)).hex()
+        except Unidentifiable:
+            key = secrets.token_hex(16)
+        return cls(rows, key, description, flags, template, name, "model__" * (before is not None))
+
+    def search(self, options: Params) -> Any:
+        search, design = clone(self.template), self.rows.design
+        given = {name: value for name, value in options.items() if value is not None}
+        search.set_params(cv=self.rows.folds, scoring=design.scoring, **given)
+        # Such code runs in worker processes anyway, so a limit costs nothing.
+        apart = effective_n_jobs(search.n_jobs) > 1 and not is_library_code(search.estimator)
+        if search.fit_timeout is None and (apart or search.client is not None):
+            search.fit_timeout = _TIMEOUT_SECONDS
+        return search
+
+    def named(self, search: Any) -> list[tuple[str, Params]]:
+        tried = search.cv_results_["params"]
+        short = [{k.removeprefix(self.prefix): v for k, v in each.items()} for each in tried]
+        families = [self.name or family_name(search.estimator, each) for each in tried]
+        return list(zip(families, plain_params(short), strict=True))
+
+    def remarks(self, search: Any, winner: Any) -> Fields:
+        prepared = self.prefix and isinstance(winner["prepare"], ColumnTransformer)
+        return {"preparation": explain(winner["prepare"])} if prepared else {}
+
+
+def as_search(estimator: Any, space: Any) -> Any:
+    """Return a search object as it is, or the search that an estimator and a space imply."""
+    if isinstance(estimator, _sklearn.BaseSearchCV):
+        if space is not None:
+            raise InputError("A search object has its own parameters. Pass it without a grid.")
+        return estimator
+    if not (is_estimator(estimator) and hasattr(estimator, "fit")):
+        raise InputError(
+            f"Cannot search {estimator!r}. Pass names of model families, an estimator such as "
+            "SVC() with a grid, or a search object."
+        )
+    search = GridSearchCV(estimator, {} if space is None else space)
+    values = (value for each in _spaces(search) for value in each.values())
+    if any(hasattr(value, "ppf") or hasattr(value, "single") for value in values):
+        return BayesSearchCV(estimator, space, race=True)
+    return search
+
+
+def _settings(search: Any) -> Params:
+    """Return a search's parameters without the random state that SciPy's distributions carry."""
+
+    def steady(values: Any) -> Any:
+        frozen = hasattr(values, "ppf") and getattr(getattr(values, "dist", None), "name", None)
+        return (type(values.dist), values.args, values.kwds) if frozen else values
+
+    spaces = [{name: steady(values) for name, values in each.items()} for each in _spaces(search)]
+    return dict(search.get_params(deep=False), **{_space_name(search): spaces})
+
+
+def _space_name(search: Any) -> str:
+    return "param_grid" if hasattr(search, "param_grid") else "param_distributions"
+
+
+def _spaces(search: Any) -> list[Params]:
+    given = getattr(search, _space_name(search))
+    spaces = list(given) if isinstance(given, list | tuple) else [given]
+    if not spaces or not all(isinstance(each, Mapping) for each in spaces):
+        raise InputError(f"A grid is a dict of parameters, or a list of them; got {given!r}.")
+    return spaces
+
+
+def _adopted(search: Any, design: Design) -> Any:
+    """Return foldwise's version of a search, without what the study decides."""
+    kind = next((own for base, own in _KINDS.items() if isinstance(search, base)), None)
+    if kind is None:
+        raise InputError(
+            f"A study scores every candidate on the same rows, which {type(search).__name__} may "
+            "not. Use a grid, random or Bayesian search; race=True drops poor candidates early."
+        )
+    if search.scoring is not None and search.scoring != design.metric:
+        raise InputError(
+            f"The study's metric is {design.metric!r} and this search's is {search.scoring!r}. "
+            "Leave scoring out, or create another study with that metric."
+        )
+    if search.cv is not None:
+        message = f"The search's cv is not used: it runs on the study's {design.n_folds} folds."
+        warnings.warn(message, stacklevel=5)
+    names = signature(kind).parameters.keys() - set(_SET_ASIDE)
+    params = {k: v for k, v in sorted(search.get_params(deep=False).items()) if k in names}
+    params["refit"] = search.refit if callable(search.refit) else False
+    if params.get("random_state", 0) is None:
+        params["random_state"] = design.seed
+    return clone(kind(**params))
+
+
+def _check_estimator(search: Any, design: Design) -> None:
+    model = final_model(search.estimator, {})
+    if not is_estimator(model):  # the grid supplies it
+        return
+    name = type(model).__name__
+    if is_regressor(model) if design.classes else is_classifier(model):
+        raise InputError(
+            f"{name} does not do {design.task}, which is this study's task. Choose another "
+            "estimator, or another task (--task) in a new study."
+        )
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature(model.fit).parameters.values())
+    if design.weight and not (takes_any or has_fit_parameter(model, "sample_weight")):
+        raise InputError(f"{name} cannot use the weights in {design.weight!r}. Choose another.")
+
+
+def _missing_step(search: Any, rows: StudyRows) -> Any:
+    """Return what must come first, if no part of the estimator could read the study's columns."""
+    swapped = [
+        v for each in _spaces(search) for vs in each.values() if isinstance(vs, list) for v in vs
+    ]
+    wholes = [each for each in (search.estimator, *swapped) if is_estimator(each)]
+    parts = [p for each in wholes for p in (each, *each.get_params().values()) if is_estimator(p)]
+    kinds = [column.kind for column in rows.design.schema.columns]
+    if any(map(_reads_tables, parts)):
+        return None
+    if kinds == ["text"] and any(isinstance(p, CountVectorizer | HashingVectorizer) for p in parts):
+        return documents()
+    if set(kinds) == {"number"}:
+        model = final_model(search.estimator, {})
+        copes = is_estimator(model) and get_tags(model).input_tags.allow_nan
+        if (
+            copes
+            or any("Imputer" in type(p).__name__ for p in parts)
+            or rows.features.notna().all(axis=None)
+        ):
+            return None
+    return preparation(rows)
+
+
+def _reads_tables(part: Any) -> bool:
+    unknown = hasattr(part, "transform") and not type(part).__module__.startswith(
+        ("sklearn", "imblearn")
+    )
+    return unknown or isinstance(part, _READ_TABLES)

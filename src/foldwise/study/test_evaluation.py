@@ -1,0 +1,237 @@
+"""Score the winner on the sealed rows."""
+
+from dataclasses import dataclass
+from math import inf, isfinite
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer
+from sklearn.utils import get_tags
+
+from foldwise.analysis.estimation.intervals import Scale
+from foldwise.analysis.verdict import Verdict
+from foldwise.analysis.wording import Readable, Table, json_ready, number, span
+from foldwise.core.finding import Finding
+from foldwise.engine.problem import Array
+from foldwise.reporting.diagnostics import Diagnostics, diagnose
+from foldwise.study.fitting import predicting
+from foldwise.study.storage.folder import Fields
+from foldwise.study.storage.history import History
+from foldwise.study.storage.rows import StudyRows
+from foldwise.table import Design
+
+_MAX_BLOCKS = 2000
+_MAX_LABELS = 12
+
+
+@dataclass(frozen=True, repr=False)
+class TestResult(Readable):
+    """The winner's score on the sealed rows. Print it.
+
+    Attributes
+    ----------
+    score : float
+    interval : (float, float)
+        At 95%, from resampling rows, whole groups or blocks of time.
+    opened : int
+        How many times the test set had been scored, this one included.
+    first_score : float
+        The score when it was first opened.
+    metric : str
+    rows : int
+    diagnostics : Diagnostics
+        The confusion matrix and curves, or the residuals.
+    findings : list of Finding
+    remark : str
+        How the score compares with the estimate, unless a finding says that.
+    """
+
+    __test__ = False  # not one of pytest's
+
+    score: float
+    interval: tuple[float, float]
+    opened: int
+    first_score: float
+    metric: str
+    rows: int
+    diagnostics: Diagnostics
+    findings: list[Finding]
+    remark: str = ""
+
+    def to_dict(self) -> Fields:
+        """Return the result as JSON-ready data, without the curves."""
+        shown = self.diagnostics
+        result = {
+            k: getattr(self, k) for k in ("score", "interval", "opened", "first_score", "rows")
+        }
+        if shown.residuals:
+            result["residuals"] = {
+                k: getattr(shown.residuals, k) for k in ("mean", "std", "mean_absolute")
+            }
+        else:
+            result |= {"labels": shown.labels, "confusion": shown.confusion}
+        return json_ready(result)  # type: ignore[no-any-return]
+
+    def outcome(self) -> list[str | Table]:
+        """Return the score, and how the model errs."""
+        line = (
+            f"Test score: {number(self.score)} ({self.metric}, 95% interval "
+            f"{span(self.interval)}) on {self.rows:,} sealed rows."
+        )
+        line += f" This is opening {self.opened}." * (self.opened > 1)
+        line += f" {self.remark}" * bool(self.remark)
+        shown = self.diagnostics
+        if errors := shown.residuals:
+            return [
+                f"{line}\nResiduals (actual minus predicted): mean {number(errors.mean)}, standard "
+                f"deviation {number(errors.std)}, mean absolute {number(errors.mean_absolute)}."
+            ]
+        if len(shown.labels) > _MAX_LABELS:
+            return [line]
+        labels = [label[:24] for label in shown.labels]
+        counts = [
+            [label, *map(str, row)] for label, row in zip(labels, shown.confusion, strict=True)
+        ]
+        return [line, [["actual \\ predicted", *labels], *counts]]
+
+    def blocks(self) -> list[str | Table]:
+        """Return the outcome and the findings."""
+        return [*self.outcome(), *map(str, self.findings)]
+
+
+def recorded_result(design: Design, history: History) -> TestResult:
+    """Return the latest opening of the test set."""
+    last = history.openings[-1]
+    return TestResult(
+        last["score"],
+        tuple(last["interval"]),
+        opened=len(history.openings),
+        first_score=history.openings[0]["score"],
+        metric=design.metric,
+        rows=design.test_rows,
+        diagnostics=Diagnostics.from_dict(last["diagnostics"]),
+        findings=[*history.reopening(), *(Finding(**each) for each in last["findings"])],
+        remark=last.get("remark", ""),
+    )
+
+
+class _Answers(BaseEstimator):  # type: ignore[misc]
+    """Stands in for a fitted model, to answer for row numbers what it said once."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        self.model, self.X = model, X
+        for method in ("predict", "predict_proba", "decision_function"):
+            if hasattr(model, method):
+                setattr(
+                    self, method, self._repeating(method, np.asarray(getattr(model, method)(X)))
+                )
+        if hasattr(model, "classes_"):
+            self.classes_ = model.classes_
+
+    @staticmethod
+    def _repeating(method: str, answers: Array) -> Any:
+        def repeat(rows: Array) -> Any:
+            return answers[rows]
+
+        repeat.__name__ = method  # scorers tell methods apart by name
+        return repeat
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self.model)
+
+
+def open_test(model: Any, sealed: StudyRows, verdict: Verdict) -> Fields:
+    """Return the entry that records a model's result on the sealed rows."""
+    design, y, weights = sealed.design, sealed.y, sealed.weights
+    scorer, everyone = get_scorer(design.scoring), np.arange(len(y))
+
+    def score(rows: Array) -> float:
+        weighted = {} if weights is None else {"sample_weight": weights[rows]}
+        try:
+            return float(scorer(answers, rows, y[rows], **weighted))
+        except ValueError:  # these rows lack a class that the metric needs
+            return np.nan
+
+    remedy = "They stay sealed. Search a pipeline that copes with gaps and with new categories."
+    with predicting(sealed.features, "the sealed rows", remedy):
+        answers = _Answers(model, sealed.X)
+        result = score(everyone)
+        interval = _interval(result, score, sealed)
+    ranking = getattr(answers, "predict_proba", None) or getattr(answers, "decision_function", None)
+    diagnostics = diagnose(
+        y,
+        answers.predict(everyone),
+        classes=answers.classes_ if design.classes else None,
+        scores=ranking(everyone) if ranking else None,
+        positive=design.positive,
+        weights=weights,
+    )
+    gap = find_gap(result, interval, verdict, design.scheme)
+    return {
+        "score": result,
+        "interval": interval,
+        "diagnostics": diagnostics.to_dict(),
+        "findings": [gap.to_dict()] if gap else [],
+        "remark": "" if gap else _remark(result, interval, verdict.estimate),
+    }
+
+
+def _interval(result: float, score: Any, sealed: StudyRows) -> tuple[float, float]:
+    """Bootstrap the rows in blocks: units that depend on each other are drawn together."""
+    design, n = sealed.design, len(sealed.frame)
+    random = np.random.default_rng(0)
+    block = random.permutation(n_units := sealed.units.max() + 1)[sealed.units] % _MAX_BLOCKS
+    if design.scheme == "time":
+        block = np.arange(n) * max(2, round(n**0.5)) // n
+    count = block.max() + 1
+    draws = random.multinomial(count, np.full(count, 1 / count), np.clip(4_000_000 // n, 40, 200))
+    scores = np.array([score(np.repeat(np.arange(n), times[block])) for times in draws])
+    scores = scores[np.isfinite(scores)]
+    if count < 2 or len(scores) < 2 or not isfinite(result):
+        return np.nan, np.nan
+    error = scores.std(ddof=1) * np.sqrt(count / (count - 1))
+    trials = n_units if design.classes else inf
+    if design.classes and design.metric != "accuracy":  # the rarest class limits what is known
+        sizes = np.unique(sealed.codes, return_counts=True)[1]
+        trials = min(n_units, len(sizes) ** 2 / (1 / sizes).sum())
+    return Scale.of(design.metric, [result]).interval(result, float(error), count - 1, trials)
+
+
+def find_gap(
+    score: float, interval: tuple[float, float], verdict: Verdict, scheme: str
+) -> Finding | None:
+    """Report a test score that the two scores' uncertainties cannot reconcile with the estimate."""
+    gap = score - verdict.estimate
+    above = int(gap > 0)
+    reach = np.hypot(interval[1 - above] - score, verdict.interval[above] - verdict.estimate)
+    if scheme == "time":  # the sealed rows are one period, and periods differ as the folds do
+        reach = np.hypot(reach, 2 * verdict.std)
+    if not abs(gap) > max(reach, 0.005 * abs(verdict.estimate)):  # 95%, and enough to matter
+        return None
+    is_certain = abs(gap) > 1.3 * reach  # 99%
+    checks = {
+        "time": "whether the latest period differs from the earlier ones",
+        "group": "whether the sealed groups differ from the others",
+    }.get(scheme, "whether rows belong to groups (--group) or have an order in time (--time)")
+    return Finding(
+        "test-gap",
+        "warning" if is_certain else "note",
+        f"The test score, {number(score)}, is further {'above' if above else 'below'} the "
+        f"estimate, {number(verdict.estimate)}, than chance puts it once in "
+        f"{100 if is_certain else 20}. Check {checks}; whether a column is recorded after the "
+        "outcome (--drop); and whether a few extreme rows decide the score. Do not tune on the "
+        "test score: report both.",
+    )
+
+
+def _remark(score: float, interval: tuple[float, float], estimate: float) -> str:
+    """Compare a score with the estimate, where there is no gap to report."""
+    if not isfinite(score):
+        return "The metric is undefined on these rows, as when they lack one of the classes."
+    if not isfinite(interval[0]):
+        return "The test set is too small to compare that with the estimate."
+    return (
+        f"That is {number(abs(score - estimate))} {'below' if score < estimate else 'above'} the "
+        "estimate, which is no surprise on a test set like this one."
+    )

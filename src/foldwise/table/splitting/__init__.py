@@ -1,0 +1,1 @@
+"""Choose a table's kind of split, seal its test set and draw its folds."""

@@ -1,0 +1,1 @@
+"""Score a model or a whole search: cross-validation, curves, nesting and comparisons."""
