@@ -91,8 +91,8 @@ def with_foldwise(task: Task, race: bool, seconds: float) -> History:
     search = fw.BayesSearchCV(
         task.model, SPACE, n_iter=1000, race=race, time_budget=seconds, **arguments
     )
-    [table] = search.fit(task.X, task.y)._evaluations
-    history = zip(table.finished.max(axis=1), table.means(), table.params, strict=True)
+    [table] = search.fit(task.X, task.y)._run.tables
+    history = zip(table.finished.max(axis=1), table.ranking().means, table.params, strict=True)
     return [entry for entry in history if np.isfinite(entry[0])]
 
 

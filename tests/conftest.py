@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 
@@ -6,6 +7,9 @@ from hypothesis import settings
 
 # A background job ignores Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The engine answers a shortcut's exception with plain fits, which would hide a broken shortcut.
+os.environ["FOLDWISE_STRICT"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,3 +28,9 @@ def shared_data():
 def imblearn():
     """imbalanced-learn, which lags behind scikit-learn's newest release."""
     return pytest.importorskip("imblearn", exc_type=ImportError)
+
+
+@pytest.fixture
+def shortcuts_may_raise(monkeypatch):
+    """For candidates that fail in scikit-learn too: fall back to plain fits, as users' runs do."""
+    monkeypatch.delenv("FOLDWISE_STRICT")

@@ -12,6 +12,7 @@ from benchmarks import timing
 from benchmarks.calibration.settings import LOG_LOSS, MAE, SETTINGS, drawn
 from benchmarks.calibration.simulate import nested, run
 from foldwise.analysis.verdict import judge
+from foldwise.core.cv.plan import CVPlan
 
 COLUMNS = (
     "Data", "Signal", "Rows", "Metric", "Search", "True score", "`best_score_` bias",
@@ -86,7 +87,13 @@ def main():
     for setting in settings:
         searches, truth = zip(*results(run, setting, seeds, options.cache), strict=True)
         verdicts = [
-            judge(replace(s, held_out=None, folds=None) if options.split_scores else s)
+            judge(
+                replace(
+                    s, out_of_fold=None, cv=CVPlan(s.cv.n_splits, s.cv.test_ratio, s.cv.ordered)
+                )
+                if options.split_scores
+                else s
+            )
             for s in searches
         ]
         nested_scores = results(nested, setting, seeds[: options.nested_repeats], options.cache)

@@ -16,7 +16,7 @@ def sample(setting, seed):
 
 
 def run(setting, seed):
-    """Return a search's evidence and its refitted winner's true score."""
+    """Return a search's results and its refitted winner's true score."""
     (X, y, groups), rng = sample(setting, seed)
     n_fresh = max(4000, 20 * setting.rows)
     fresh_X, fresh_y, _ = draw(setting.task, setting.signal, n_fresh, rng, setting.regression)

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foldwise.analysis.simplicity import simplest as simplest
     from foldwise.analysis.verdict import Verdict as Verdict
+    from foldwise.core.cv.splitters import GroupTimeSeriesSplit as GroupTimeSeriesSplit
+    from foldwise.core.cv.splitters import RepeatedGroupKFold as RepeatedGroupKFold
+    from foldwise.errors import InputError as InputError
     from foldwise.reporting.page.page import report as report
     from foldwise.search.bayes import BayesSearchCV as BayesSearchCV
     from foldwise.search.grid import GridSearchCV as GridSearchCV
@@ -14,15 +17,15 @@ if TYPE_CHECKING:
     from foldwise.search.halving import HalvingRandomSearchCV as HalvingRandomSearchCV
     from foldwise.search.verdict import verdict as verdict
     from foldwise.study.study import Study as Study
+    from foldwise.validation.compare import compare as compare
     from foldwise.validation.cross_validation import cross_val_predict as cross_val_predict
     from foldwise.validation.cross_validation import cross_val_score as cross_val_score
     from foldwise.validation.cross_validation import cross_validate as cross_validate
     from foldwise.validation.curves import learning_curve as learning_curve
     from foldwise.validation.curves import validation_curve as validation_curve
-    from foldwise.validation.holdout import split_luck as split_luck
-    from foldwise.validation.nested import compare as compare
     from foldwise.validation.nested import nested_cv as nested_cv
     from foldwise.validation.permutation import permutation_test_score as permutation_test_score
+    from foldwise.validation.split_luck import split_luck as split_luck
 
 __version__ = "0.2.0"
 
@@ -34,8 +37,8 @@ _HOMES = {
     "HalvingRandomSearchCV": "search.halving",
     "BayesSearchCV": "search.bayes",
     "nested_cv": "validation.nested",
-    "compare": "validation.nested",
-    "split_luck": "validation.holdout",
+    "compare": "validation.compare",
+    "split_luck": "validation.split_luck",
     "verdict": "search.verdict",
     "Verdict": "analysis.verdict",
     "simplest": "analysis.simplicity",
@@ -47,6 +50,9 @@ _HOMES = {
     "permutation_test_score": "validation.permutation",
     "report": "reporting.page.page",
     "Study": "study.study",
+    "RepeatedGroupKFold": "core.cv.splitters",
+    "GroupTimeSeriesSplit": "core.cv.splitters",
+    "InputError": "errors",
 }
 _MODULES = ("plot", "shortcuts", "testing")
 # Names that end so are scikit-learn's own, passed on so that a whole import line can move.

@@ -15,13 +15,16 @@ from sklearn.model_selection import (
 from sklearn.preprocessing import StandardScaler
 
 from foldwise.analysis.checks.data import data_findings
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.metrics.metric import Metric
 
 SHUFFLED = KFold(5, shuffle=True, random_state=0)
 
 
 def codes(X, y, cv=SHUFFLED, metric="accuracy", classifier=True, groups=None):
-    folds = list(cv.split(X, y, groups) if groups is not None else cv.split(X, y))
-    found = data_findings(X, y, folds, metric=metric, classifier=classifier)
+    found = data_findings(
+        X, y, CVPlan.draw(cv, X, y, {"groups": groups}), Metric(metric), classifier
+    )
     return {finding.code for finding in found if finding.severity == "warning"}
 
 

@@ -11,8 +11,9 @@ from sklearn.model_selection import KFold, RepeatedStratifiedKFold, TimeSeriesSp
 from sklearn.neighbors import KNeighborsClassifier
 
 import foldwise as fw
-from foldwise.analysis.estimation.intervals import Scale
-from foldwise.core.metrics.baseline import blind_score
+from foldwise.analysis.estimation.estimate import guessing_score
+from foldwise.analysis.estimation.intervals import confidence_interval
+from foldwise.core.metrics.metric import ScoreRange
 from foldwise.search.fitted import results_of
 
 LOG_LOSS = "neg_log_loss"
@@ -92,7 +93,7 @@ def test_a_blind_f1_is_that_of_unrelated_predictions():
     search = fw.GridSearchCV(LogisticRegression(), {}, scoring="f1").fit(X[keep], y[keep])
     rng, predicted = np.random.default_rng(0), search.predict(X[keep])
     shuffled = np.mean([f1_score(rng.permutation(y[keep]), predicted) for _ in range(100)])
-    assert blind_score(results_of(search), 0.2) == pytest.approx(shuffled, abs=0.01)
+    assert guessing_score(results_of(search), 0.2) == pytest.approx(shuffled, abs=0.01)
 
 
 def test_a_brier_score_of_zero_is_uncertain():
@@ -110,7 +111,8 @@ def test_a_recall_rests_on_the_rare_rows(distance, expected):
 
 def test_split_scores_of_a_sliding_window_count_alike():
     X, y = apart(300, 1, np.random.default_rng(0))
-    search = model_selection.GridSearchCV(Ridge(), {}, cv=TimeSeriesSplit(max_train_size=50))
+    cv, scoring = TimeSeriesSplit(max_train_size=50), "neg_median_absolute_error"
+    search = model_selection.GridSearchCV(Ridge(), {}, cv=cv, scoring=scoring)
     assert fw.verdict(search.fit(X, y), X, y).estimate == pytest.approx(search.best_score_)
 
 
@@ -125,4 +127,4 @@ def test_a_few_positive_groups_decide_an_auc():
 
 
 def test_a_score_pushed_to_its_bound_keeps_its_error():
-    assert Scale(0, 1).interval(0.0, 0.1, 20)[1] > 0.15
+    assert confidence_interval(ScoreRange(0, 1), 0.0, 0.1, 20)[1] > 0.15

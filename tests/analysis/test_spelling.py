@@ -33,7 +33,7 @@ def test_a_study_keeps_such_settings_apart_too(tmp_path):
     study = fw.Study.create(tmp_path / "study", X, y, folds=3)
     grid = {"functiontransformer__func": [lambda x: x, lambda x: 2 * x]}
     study.search(make_pipeline(FunctionTransformer(), SVC()), grid, n_jobs=1)
-    tried = [each["functiontransformer__func"] for each in study.record().evidence.params]
+    tried = [each["functiontransformer__func"] for each in study.record().results.params]
     assert tried == ["<lambda>", "<lambda> #2"]
 
 

@@ -34,7 +34,7 @@ def test_a_narrow_grid_is_widened_in_powers_of_ten_and_nothing_in_it_matters_mos
 def test_the_simplest_of_several_families_is_named_with_its_family(tmp_path):
     study = fw.Study.create(tmp_path / "study", X, y, folds=3)
     verdict = study.search(models="svm,neighbors", n_jobs=1).verdict()
-    family = study.record().evidence.families[verdict.simplest]
+    family = study.record().results.families[verdict.simplest]
     assert verdict.simplest != verdict.winner
     assert f"The simplest is {family} (" in messages(verdict)["plateau"]
     assert "inert-parameter" not in messages(verdict)

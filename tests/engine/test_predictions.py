@@ -19,7 +19,7 @@ def test_past_the_budget_a_sample_of_whole_groups_is_kept(monkeypatch, tmp_path)
     expected = cross_val_predict(Ridge(1), X, y, groups=groups, cv=cv)
     for count, restored in [(2, 0), (10, 4), (20, 20), (5, 4)]:
         search = fw.GridSearchCV(Ridge(), {"alpha": range(1, count + 1)}, cv=cv, store=tmp_path)
-        [evaluations] = search.fit(X, y, groups=groups)._evaluations
+        [evaluations] = search.fit(X, y, groups=groups)._run.tables
         rows, P = evaluations.predictions.of(0, range(count))
         assert 2 * P.nbytes <= 30_000
         assert (np.unique(groups[rows], return_counts=True)[1] < 10).sum() <= 1

@@ -209,11 +209,11 @@ def test_a_validation_curve_keeps_to_the_winners_kind_of_model(make_study):
     for model in (Ridge(), Lasso()):
         study.search(fw.GridSearchCV(model, {"alpha": [2, 3, 4]}, return_train_score=True))
     record = study.record()
-    winner = record.evidence.families.index("Lasso")
+    winner = record.results.families.index("Lasso")
     record = replace(
         record,
-        evidence=replace(record.evidence, winner=winner),
+        results=replace(record.results, winner=winner),
         verdict=replace(record.verdict, params={"alpha": 2}),
     )
     drawn = fw.plot.validation_curve(record, name="alpha").axes[0].lines[1].get_ydata()
-    assert drawn == pytest.approx(record.evidence.means[winner:])
+    assert drawn == pytest.approx(record.results.means[winner:])

@@ -54,7 +54,7 @@ def test_pure_noise_takes_less_than_half_of_the_colours():
 def test_one_disaster_does_not_flatten_the_rest(iris):
     search = fw.GridSearchCV(Ridge(), {"alpha": [0.1, 10, 100, 1000]}).fit(*iris)
     record = record_of(search)
-    record.evidence.means[3] = -1e6
+    record.results.means[3] = -1e6
     assert heatmap(record).axes[0].collections[0].norm.vmin > -1
 
 

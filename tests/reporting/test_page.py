@@ -49,9 +49,9 @@ def test_a_sealed_test_set_leaves_no_trace(page_of, make_study, sealed):
 
     def timeless(study):
         record = study.record()
-        ones = np.ones(len(record.evidence.params))
-        evidence = replace(record.evidence, fit_time=ones, finished=ones)
-        return replace(record, evidence=evidence, recipe={})
+        ones = np.ones(len(record.results.params))
+        results = replace(record.results, fit_time=ones, finished=ones)
+        return replace(record, results=results, recipe={})
 
     page = page_of(timeless(sealed))
     assert page == page_of(timeless(make_study(change=scramble)))
@@ -126,13 +126,13 @@ def test_unusual_searches_have_a_page(page_of, iris, search):
 
 
 def test_ten_thousand_wordy_candidates_stay_under_three_megabytes(page_of, branched):
-    evidence, rng = record_of(branched).evidence, np.random.default_rng(0)
-    arrays = {f.name: getattr(evidence, f.name) for f in fields(evidence)}
+    results, rng = record_of(branched).results, np.random.default_rng(0)
+    arrays = {f.name: getattr(results, f.name) for f in fields(results)}
     many = {k: v.repeat(1000, axis=0) for k, v in arrays.items() if isinstance(v, np.ndarray)}
     params = [{"a": a, "b": b, "text": f"{a}" * 20} for a, b in rng.random((10_000, 2)).tolist()]
     lists = {"causes": [""] * 10_000, "families": ["SVC"] * 10_000}
-    evidence = replace(evidence, **many, **lists, params=params, winner=evidence.winner * 1000)
-    record = replace(record_of(branched), evidence=evidence, verdict=judge(evidence), branches=None)
+    results = replace(results, **many, **lists, params=params, winner=results.winner * 1000)
+    record = replace(record_of(branched), results=results, verdict=judge(results), branches=None)
     page = page_of(record)
     assert len(page.encode()) < 3_000_000
     assert "the table lists the best" in page

@@ -33,6 +33,7 @@ def test_scikit_learns_own_tests_pass(tmp_path):
     environment = os.environ | {
         "PYTHONPATH": str(Path(__file__).parents[1]),
         "SWAP_REACH": "reach.json",
+        "FOLDWISE_STRICT": "",  # many of these tests make fits fail
     }
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     cases = ElementTree.parse(tmp_path / "report.xml").findall(".//testcase")

@@ -1,4 +1,3 @@
-import io
 import json
 import pickle
 from dataclasses import replace
@@ -26,6 +25,7 @@ from sklearn.svm import SVC
 import foldwise as fw
 from foldwise.analysis.estimation import resampling as noise
 from foldwise.analysis.verdict import judge
+from foldwise.core.metrics.baseline import constant_score
 from foldwise.core.results import archive
 from foldwise.core.results.archive import load_results, save_results
 from foldwise.core.results.joining import concatenate
@@ -64,8 +64,8 @@ def noise_search(seed, kind=fw.GridSearchCV, n_rows=100, **options):
 )
 def test_the_optimism_on_noise_is_removed(options):
     searches = [noise_search(seed, **options) for seed in range(8)]
-    for copies in (searches, pickle.loads(pickle.dumps(searches))):
-        verdicts = [fw.verdict(search) for search in copies]
+    from_splits = [judge(replace(results_of(search), out_of_fold=None)) for search in searches]
+    for verdicts in (list(map(fw.verdict, searches)), from_splits):
         optimism = np.mean([v.best_score for v in verdicts]) - 0.5
         assert abs(np.mean([v.estimate for v in verdicts]) - 0.5) < optimism / 2
         assert sum(v.interval[0] < 0.5 < v.interval[1] for v in verdicts) >= 7
@@ -91,8 +91,8 @@ def test_a_lone_candidate_keeps_its_score(scoring):
     assert verdict.interval[0] < verdict.estimate < verdict.interval[1]
     assert verdict.std == pytest.approx(search.cv_results_["std_test_score"][0])
     assert (verdict.ties, verdict.plateau, verdict.simplest, verdict.findings) == ([0], [0], 0, [])
-    by_scorer = fw.verdict(pickle.loads(pickle.dumps(search)), X, y)
-    assert verdict.baseline == pytest.approx(by_scorer.baseline, abs=1e-3)
+    by_scorer = constant_score(get_scorer(scoring), LogisticRegression(), X, y, {})
+    assert verdict.baseline == pytest.approx(by_scorer, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_sampled_predictions_give_about_the_same_interval(monkeypatch):
     monkeypatch.setattr(predictions, "BUDGET", 40_000)
     thinned = fw.GridSearchCV(Ridge(), ALPHAS).fit(*data)
     joined = concatenate([results_of(whole), results_of(thinned)])
-    assert len(joined.held_out.rows) < 1500
+    assert len(joined.out_of_fold.rows) < 1500
     verdicts = [fw.verdict(thinned), judge(joined)]
     monkeypatch.setattr(noise, "_MAX_PREDICTIONS", 4000)
     for verdict in [*verdicts, fw.verdict(whole)]:
@@ -199,7 +199,7 @@ def test_without_predictions_the_split_scores_serve():
     ours = fw.GridSearchCV(SVC(), CS).fit(X, y)
     custom = make_scorer(lambda truth, guess: accuracy_score(truth, guess))
     others = [
-        pickle.loads(pickle.dumps(ours)),
+        original.GridSearchCV(SVC(), CS).fit(X, y),
         make_pipeline(original.GridSearchCV(SVC(), CS)).fit(X, y),
         fw.GridSearchCV(SVC(), CS, scoring=custom).fit(X, y),
         original.GridSearchCV(SVC(), CS, scoring=["f1", "accuracy"], refit="accuracy").fit(X, y),
@@ -305,9 +305,9 @@ def test_the_text_says_what_each_claim_rests_on():
     )
     verdict = judge(concatenate(list(map(results_of, searches))))
     assert "Within LogisticRegression: All 2 settings" in str(verdict)
-    assert "It beats" in str(verdict) and "pickling" not in str(verdict)
+    assert "It beats" in str(verdict) and "rough" not in str(verdict)
     assert "It probably beats" in str(replace(verdict, interval=(0.1, 0.9)))
-    assert "pickling" in str(fw.verdict(pickle.loads(pickle.dumps(searches[0]))))
+    assert "rough" in str(fw.verdict(original.GridSearchCV(SVC(), CS).fit(X, y)))
 
 
 def test_searching_again_gains_nothing():
@@ -323,38 +323,35 @@ def test_searching_again_gains_nothing():
     assert verdict.n_candidates == 33 and verdict.estimate < max(each.estimate for each in alone)
     assert {each.name for each in verdict.importance} == verdict.params.keys()
     assert "reused-folds" in codes(verdict) - codes(alone[0])
-    with pytest.raises(InputError, match="different folds"):
-        concatenate([parts[0], results_of(fw.GridSearchCV(SVC(), CS).fit(*data))])
-    with pytest.raises(InputError, match="same scoring"):
-        concatenate([parts[0], replace(parts[1], metric="f1")])
 
 
 @pytest.mark.parametrize("scoring", ["f1_macro", "neg_log_loss", "roc_auc_ovr", None])
-def test_saved_evidence_gives_the_same_verdict(scoring, tmp_path):
+def test_saved_results_gives_the_same_verdict(scoring):
     kind = fw.GridSearchCV if scoring else original.GridSearchCV
     grid = {"n_neighbors": np.array([3, 30]), "weights": ["uniform", np.ones_like]}
-    evidence = results_of(
+    results = results_of(
         kind(KNeighborsClassifier(), grid, scoring=scoring).fit(*load_iris(return_X_y=True))
     )
-    save_results(evidence, tmp_path / "search.npz")
-    assert judge(load_results(tmp_path / "search.npz")).to_dict() == judge(evidence).to_dict()
+    assert (
+        judge(load_results(save_results(results), results.cv)).to_dict() == judge(results).to_dict()
+    )
 
 
 def test_damaged_and_newer_files_are_refused(monkeypatch):
-    file = io.BytesIO()
-    save_results(results_of(fw.GridSearchCV(SVC(), CS).fit(X, y)), file)
+    results = results_of(fw.GridSearchCV(SVC(), CS).fit(X, y))
+    content = save_results(results)
     with pytest.raises(InputError, match="damaged"):
-        load_results(io.BytesIO(file.getvalue()[:500]))
+        load_results(content[:500], results.cv)
     monkeypatch.setattr(archive, "VERSION", 0)
     with pytest.raises(InputError, match="Upgrade"):
-        load_results(io.BytesIO(file.getvalue()))
+        load_results(content, results.cv)
 
 
 def test_wrong_input_names_its_cause():
     ours, groups = fw.GridSearchCV(SVC(), CS).fit(X, y), np.arange(200) // 4
     grouped = original.GridSearchCV(SVC(), CS, cv=GroupKFold(), scoring=get_scorer("f1"))
     grouped.fit(X, y, groups=groups)
-    spent = original.GridSearchCV(SVC(), CS, cv=FOLDS.split(X)).fit(X, y)
+    listed = original.GridSearchCV(SVC(), CS, cv=FOLDS.split(X)).fit(X, y)
     for arguments, cause in [
         ((fw.GridSearchCV(SVC(), CS),), "Call its fit"),
         ((SVC(),), "Pass a fitted GridSearchCV"),
@@ -362,7 +359,7 @@ def test_wrong_input_names_its_cause():
         ((ours, None, y), "without X"),
         ((ours, X[:9], y[:9]), "fitted on 200"),
         ((grouped, X, y), "groups=groups"),
-        ((spent, X, y), "generator"),
+        ((listed, X[:99], y[:99]), "cannot be drawn again"),
     ]:
         with pytest.raises(InputError, match=cause):
             fw.verdict(*arguments)

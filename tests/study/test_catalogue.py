@@ -4,7 +4,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.errors import InputError
-from foldwise.study.models import catalogue, families, tuning
+from foldwise.study.models import catalogue, families, proposer
 from foldwise.study.searches import built_in
 from tests.study.tables import mixed, numbers
 
@@ -19,7 +19,7 @@ def test_every_family_fits_every_kind_of_column(target, other, floor, tmp_path):
     names = [*families.FAMILIES, *families.EXTRAS]
     board = study.search(names, n_jobs=1).leaderboard()
     assert sorted(board.model) == sorted(names) and (board.folds == 2).all()
-    assert not study.record().evidence.failed.any() and board["mean"][0] > floor
+    assert not study.record().results.failed.any() and board["mean"][0] > floor
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_the_positive_label_is_the_one_scored(tmp_path):
     study = fw.Study.create(tmp_path, numbers(), "y", metric="f1", positive="no", folds=3)
     record = study.search("linear").record()
     rows = numbers().iloc[record.study.train_rows]
-    folds = [(fold.train, fold.test) for fold in record.evidence.folds]
+    folds = [(fold.train, fold.test) for fold in record.results.cv.folds]
 
     def score(model, X, y):
         return f1_score(y, model.predict(X), pos_label="no")
@@ -65,7 +65,7 @@ def test_many_categories_and_weights(tmp_path):
 
 
 def test_a_budget_goes_to_the_promising_family(tmp_path, monkeypatch):
-    monkeypatch.setattr(tuning, "_MAX_CANDIDATES", 70)
+    monkeypatch.setattr(proposer, "_MAX_CANDIDATES", 70)
     frame = numbers(150)
     frame["y"] = np.sin(2 * frame.a) + frame.b * frame.c / 2
     study = fw.Study.create(tmp_path, frame, "y", folds=3)

@@ -35,10 +35,10 @@ def written(folder, text):
 
 
 def test_several_searches(fresh, tmp_path):
-    evidence = fresh.search(config=written(tmp_path, SEVERAL)).record().evidence
-    assert evidence.families == ["machine"] * 4 + ["DecisionTreeClassifier"] * 3 + ["GaussianNB"]
-    assert not evidence.failed.any()
-    assert evidence.params[0] == {"minmaxscaler__feature_range": [0, 1], "svc__C": 0.1}
+    results = fresh.search(config=written(tmp_path, SEVERAL)).record().results
+    assert results.families == ["machine"] * 4 + ["DecisionTreeClassifier"] * 3 + ["GaussianNB"]
+    assert not results.failed.any()
+    assert results.params[0] == {"minmaxscaler__feature_range": [0, 1], "svc__C": 0.1}
 
 
 def test_a_sampler_gets_a_pipeline_that_takes_it(fresh, tmp_path):

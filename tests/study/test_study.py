@@ -138,12 +138,12 @@ def test_weights_and_splits_given_as_values(split, tmp_path):
     record = study.search(Ridge(), {"alpha": [5.0]}, nested=True).record()
     X, y, w = (np.asarray(v)[record.study.train_rows] for v in (frame[["a", "b"]], y, weights))
     expected = []
-    for fold in record.evidence.folds:
+    for fold in record.results.cv.folds:
         model = Ridge(5.0).fit(X[fold.train], y[fold.train], w[fold.train])
         expected.append(
             r2_score(y[fold.test], model.predict(X[fold.test]), sample_weight=w[fold.test])
         )
-    assert study.design.scheme == split and record.evidence.scores[0] == pytest.approx(expected)
+    assert study.design.scheme == split and record.results.scores[0] == pytest.approx(expected)
     assert record.study.nested[0] == pytest.approx(np.mean(expected))
     assert "Residuals" in str(study.test()) and "Nested" in str(study)
 

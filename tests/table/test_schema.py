@@ -101,7 +101,11 @@ def test_other_columns_settle_the_decimal_mark(save):
 def trained(healthy, save):
     frame = healthy(100, classes=2)
     dataset = prepare(save(frame.to_csv(index=False, date_format="%d/%m/%Y")), Options(target="y"))
-    return frame, dataset, Schema.from_dict(json.loads(json.dumps(dataset.design.schema.to_dict())))
+    return (
+        frame,
+        dataset,
+        Schema.from_dict(json.loads(json.dumps(dataset.design.to_dict()["schema"]))),
+    )
 
 
 def test_new_rows_are_read_as_training_was(trained, save):

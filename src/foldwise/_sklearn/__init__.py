@@ -4,14 +4,15 @@ Here are those that searching and scoring need. `internals` has those inside sin
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-import sklearn
 from sklearn.base import _fit_context as fit_context
 from sklearn.metrics._regression import _check_reg_targets_with_floating_dtype
 from sklearn.metrics._scorer import _MultimetricScorer as MultimetricScorer
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
+from sklearn.model_selection import _search_successive_halving as _halving
+from sklearn.model_selection import _split
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.model_selection._search import _yield_masked_array_for_each_param as param_columns
 from sklearn.model_selection._search_successive_halving import (
@@ -42,6 +43,8 @@ from sklearn.utils.metaestimators import _safe_split as take_split
 from sklearn.utils.validation import _check_method_params as take_params
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 from sklearn.utils.validation import _num_samples as count_rows
+
+from foldwise._typing import CV, CVResults, Estimator, Model, Params, RefitRule, Splitter
 
 __all__ = [
     "BaseSearchCV",
@@ -115,6 +118,22 @@ def validated_like(original: Any) -> Callable[[F], F]:
     return validate_params(constraints, prefer_skip_nested_validation=False)  # type: ignore[no-any-return]
 
 
+def is_frozen(estimator: object) -> bool:
+    """Tell whether an estimator is fitted for good, and shared by all its clones."""
+    return type(estimator).__name__ == "FrozenEstimator"
+
+
+def takes_any_splitter(estimator: object) -> bool:
+    """Tell whether an estimator's ``cv`` may be any splitter. A sampler's only says so."""
+    declared = getattr(estimator, "_parameter_constraints", {}).get("cv", ())
+    return "cv_object" in declared and not hasattr(estimator, "fit_resample")
+
+
+def calibrated_estimator(calibration: Model) -> Estimator:
+    """Return the classifier that a calibration fits, which has a default."""
+    return cast(Estimator, calibration._get_estimator())
+
+
 # Pipelines
 
 
@@ -135,6 +154,9 @@ def transforms_metadata(pipeline: Any, keywords: Iterable[str]) -> bool:
 
 # Scorers
 
+# Where the warning that a scorer has failed comes from.
+SCORING_FILE = apply_scorer.__code__.co_filename
+
 
 def scorers_by_name(scorer: Any) -> dict[str, Any]:
     """Return the scorers inside a multi-metric scorer, or a single one as ``"score"``."""
@@ -146,13 +168,22 @@ def is_default_scorer(scorer: Any) -> bool:
     return type(scorer) is _PassthroughScorer
 
 
-def scorer_parts(scorer: Any) -> tuple[Any, dict[str, Any], int, tuple[str, ...]] | None:
-    """Return the function, arguments, sign and response methods of a ``make_scorer`` scorer."""
+class ScorerParts(NamedTuple):
+    """What ``make_scorer`` was given."""
+
+    function: Callable[..., float]
+    kwargs: Params
+    sign: int
+    methods: tuple[str, ...]
+
+
+def scorer_parts(scorer: object) -> ScorerParts | None:
+    """Take a scorer apart, if it is from ``make_scorer``."""
     if type(scorer) is not _Scorer:
         return None
     methods = scorer._response_method
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
-    return scorer._score_func, scorer._kwargs, scorer._sign, methods
+    return ScorerParts(scorer._score_func, scorer._kwargs, scorer._sign, methods)
 
 
 def metric_dtype(y: Any, predicted: Any) -> Any:
@@ -163,14 +194,58 @@ def metric_dtype(y: Any, predicted: Any) -> Any:
     return checked[1].dtype
 
 
-def fix_routing(search: Any, fit: Any, score: Any, split: Any) -> None:
-    """Give a search's estimator, scorer and splitter this metadata, whatever they request."""
-    routed = sklearn.utils.Bunch(
-        estimator=sklearn.utils.Bunch(fit=fit),
-        scorer=sklearn.utils.Bunch(score=score),
-        splitter=sklearn.utils.Bunch(split=split),
+# Splitters and searches
+
+
+def ignores_groups(cv: object) -> bool:
+    """Tell whether a splitter is one of scikit-learn's that do not read groups."""
+    kind = type(cv)
+    return kind.__module__ == _split.__name__ and not isinstance(cv, GroupsConsumerMixin)
+
+
+def default_test_share(cv: object) -> float:
+    """Return the share of the rows that a shuffle splitter tests if it is told no size."""
+    return getattr(cv, "_default_test_size", 0.1)
+
+
+def unwrap_splits(cv: object) -> object:
+    """Return the list of splits that ``check_cv`` has wrapped, or else `cv` as it is."""
+    return cv.cv if isinstance(cv, _split._CVIterableWrapper) else cv
+
+
+def fitted_splitter(search: object) -> CV:
+    """Return the splitter that a search was fitted with, or None."""
+    return getattr(search, "_checked_cv_orig", None)
+
+
+def route_search_params(search: BaseSearchCV, params: Params) -> tuple[Params, Params]:
+    """Return the parameters that a search would give to its fits and to its scorer."""
+    routed = search._get_routed_params_for_fit(params)
+    return dict(routed.estimator.fit), dict(routed.scorer.score)
+
+
+def apply_refit_rule(rule: RefitRule, results: CVResults) -> int:
+    """Return the index that a rule chooses, or refuse one that is no candidate's."""
+    return int(BaseSearchCV._select_best_index(rule, None, results))
+
+
+def halving_subsample(search: BaseSearchCV, cv: Splitter) -> Splitter:
+    """Return the splitter of a fitted search's last round of halving, or else `cv`."""
+    if getattr(search, "resource", None) != "n_samples":
+        return cv
+    share, seed = search.n_resources_[-1] / search._n_samples_orig, search.random_state
+    return _halving._SubsampleMetaSplitter(
+        base_cv=cv, fraction=share, subsample_test=True, random_state=seed
     )
-    search._get_routed_params_for_fit = lambda params: routed
+
+
+def trim_halving_results(search: BaseSearchCV) -> None:
+    """From 1.10, move all rounds to ``all_cv_results_``, and keep the last in ``cv_results_``."""
+    if trim := getattr(_halving, "_trim_cv_results_to_last_iter", None):
+        results = search.all_cv_results_ = dict(search.cv_results_)
+        ranks = results.pop("rank_test_score")[results["iter"] == results["iter"].max()]
+        search.cv_results_, search.best_index_ = trim(results, search.best_index_)
+        search.cv_results_["rank_test_score"] = np.minimum(ranks, len(ranks))
 
 
 # Callbacks

@@ -7,10 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from foldwise._typing import Array
+from foldwise.analysis.estimation.intervals import mean_intervals
 from foldwise.analysis.estimation.resampling import SamplingError
-from foldwise.analysis.estimation.split_scores import interval_of
-from foldwise.analysis.wording import Readable, Table, beside_constant, mean_and_std, number, span
-from foldwise.engine.problem import Array
+from foldwise.analysis.wording import (
+    KNOWN_GROUPS,
+    Readable,
+    Table,
+    beside_constant,
+    mean_and_std,
+    number,
+    span,
+)
+from foldwise.core.metrics.metric import Metric
 
 
 class Difference(NamedTuple):
@@ -47,6 +56,8 @@ class Comparison(Readable):
         The steadiest model within half a standard error of `best`.
     baseline : float or None
         The score of the best constant prediction, if it is known.
+    known_groups : bool
+        Whether the folds divide the groups, so that the scores hold for known groups only.
     """
 
     metric: str
@@ -60,6 +71,7 @@ class Comparison(Readable):
     tied: list[str]
     choice: str
     baseline: float | None = None
+    known_groups: bool = False
 
     def blocks(self) -> list[str | Table]:
         """Return the conclusion, the models and the pairs."""
@@ -67,13 +79,14 @@ class Comparison(Readable):
         lead = (
             f"{self.best} scores highest, {self._score(self.best)} ({self.metric}, mean ± standard "
             f"deviation over {len(self.scores[self.best])} folds), "
-            f"{f'but cannot be told from {others}' if others else 'and beats every other model'}."
+            f"{f'but not significantly better than {others}' if others else 'and beats every other model'}."
         )
         if self.choice != self.best:
             lead += f" Choose {self.choice}: its mean is about as high, and it is steadier."
         elif others:
             lead += f" Choose {self.choice}, unless cost or simplicity favours another."
         lead += beside_constant(self.baseline, self.intervals[self.best])
+        lead += f" {KNOWN_GROUPS}" * self.known_groups
         models = [[str(name), self._score(name), span(self.intervals[name])] for name in self.names]
         pairs = [
             [f"{d.first} - {d.second}", number(d.mean), span(d.interval), f"{d.p_value:.2g}"]
@@ -90,44 +103,40 @@ class Comparison(Readable):
 
 
 def compare_scores(
-    names: list[str], scores: Array, noise: SamplingError, metric: str
+    names: list[str], scores: Array, error: SamplingError, metric: Metric
 ) -> Comparison:
-    """Compare models from their (models, folds) scores and the noise of their means."""
+    """Compare models from their (models, folds) scores and the sampling error of their means."""
     means, stds = scores.mean(axis=1), scores.std(axis=1)
     order = np.lexsort((stds, -means.round(12))).tolist()
     pairs, best = list(combinations(order, 2)), order[0]
     gaps = np.array([means[i] - means[j] for i, j in pairs]).round(15)
-    errors = np.array([noise.errors(i)[j] for i, j in pairs])
+    errors = np.array([error.standard_errors(i)[j] for i, j in pairs])
     with np.errstate(all="ignore"):
         statistics = np.where(np.abs(gaps) > 1e-12, np.abs(gaps) / errors, 0)
-    p_values = _holm(2 * special.stdtr(noise.freedom, -statistics))
-    reaches = errors * special.stdtrit(noise.freedom, 1 - 0.025 / len(pairs))
+    p_values = _holm(2 * special.stdtr(error.degrees_of_freedom, -statistics))
+    half_widths = errors * special.stdtrit(error.degrees_of_freedom, 1 - 0.025 / len(pairs))
     differences = [
-        Difference(names[i], names[j], gap, (gap - reach, gap + reach), p)
-        for (i, j), (gap, reach, p) in zip(
-            pairs, np.column_stack([gaps, reaches, p_values]).tolist(), strict=True
+        Difference(names[i], names[j], gap, (gap - half_width, gap + half_width), p)
+        for (i, j), (gap, half_width, p) in zip(
+            pairs, np.column_stack([gaps, half_widths, p_values]).tolist(), strict=True
         )
     ]
     unbeaten = [d.second for d in differences[: len(names) - 1] if not d.p_value < 0.05]
-    close = [i for i in order if means[best] - means[i] <= noise.errors(best)[i] / 2 + 1e-12]
+    close = [
+        i for i in order if means[best] - means[i] <= error.standard_errors(best)[i] / 2 + 1e-12
+    ]
     return Comparison(
-        metric,
+        metric.name,
         [names[i] for i in order],
         dict(zip(names, scores, strict=True)),
         dict(zip(names, means.tolist(), strict=True)),
         dict(zip(names, stds.tolist(), strict=True)),
-        dict(zip(names, mean_intervals(scores, noise, metric), strict=True)),
+        dict(zip(names, mean_intervals(metric, scores, error), strict=True)),
         differences,
         names[best],
         [names[best], *unbeaten],
         names[min(close, key=lambda i: round(stds[i], 12))],
     )
-
-
-def mean_intervals(scores: Array, noise: SamplingError, metric: str) -> list[tuple[float, float]]:
-    """Return a 95% interval for each row's mean."""
-    pairs = zip(scores, noise.errors().tolist(), strict=True)
-    return [interval_of(metric, own, float(own.mean()), error, noise) for own, error in pairs]
 
 
 def _holm(p_values: Array) -> Array:

@@ -1,19 +1,18 @@
-"""How the score depends on each parameter."""
+"""How the score depends on each hyperparameter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from foldwise._typing import Array, Params
 from foldwise.core.results.results import SearchResults
-from foldwise.engine.evaluations import mean_where
-from foldwise.engine.problem import Array, Params
 
 _MAX_LEVELS, _BINS = 12, 6
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> bool:
     """Tell whether a parameter's value lies on a scale."""
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -41,7 +40,7 @@ class Axis:
     members: Array
     levels: Array
     numbers: Array
-    others: list[Any]
+    others: list[object]
     integer: bool
     sampled: bool
 
@@ -96,14 +95,12 @@ class Importance(NamedTuple):
     swing: float
 
 
-def importance(
-    evidence: SearchResults, candidates: Sequence[int] | None = None
-) -> list[Importance]:
+def importance(results: SearchResults, candidates: Sequence[int] | None = None) -> list[Importance]:
     """Rank the parameters that vary among some candidates; by default, the winner's family."""
-    chosen = family_of_winner(evidence) if candidates is None else candidates
-    chosen = [i for i in chosen if np.isfinite(evidence.means[i])]
-    means = levelled_means(evidence)[chosen]
-    axes = varied_axes([evidence.params[i] for i in chosen])
+    chosen = family_of_winner(results) if candidates is None else candidates
+    chosen = [i for i in chosen if np.isfinite(results.means[i])]
+    means = results.projected_means[chosen]
+    axes = varied_axes([results.params[i] for i in chosen])
     return sorted(
         (weigh(axis, means) for axis in axes), key=lambda each: (-each.share, -each.swing)
     )
@@ -123,15 +120,7 @@ def weigh(axis: Axis, means: Array) -> Importance:
     return Importance(axis.name, float(share), float(np.ptp(averages)))
 
 
-def family_of_winner(evidence: SearchResults) -> list[int]:
+def family_of_winner(results: SearchResults) -> list[int]:
     """List the scored candidates of the winner's kind of model; of halving, the first round's."""
-    family, scored = evidence.families[evidence.winner], np.isfinite(evidence.means)
-    among = scored & ~evidence.failed.any(axis=1) & (evidence.rounds == 0)
-    return [i for i in np.flatnonzero(among).tolist() if evidence.families[i] == family]
-
-
-def levelled_means(evidence: SearchResults) -> Array:
-    """Return mean scores, allowing for how easy the folds were that a dropped candidate saw."""
-    ease = np.nan_to_num(evidence.scores[evidence.winner] - evidence.means[evidence.winner])
-    partial = ~evidence.done.all(axis=1)
-    return evidence.means - np.where(partial, mean_where(ease[None], evidence.done), 0)
+    family, among = results.families[results.winner], results.sound & (results.rounds == 0)
+    return [i for i in np.flatnonzero(among).tolist() if results.families[i] == family]

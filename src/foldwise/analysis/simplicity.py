@@ -1,4 +1,4 @@
-"""Choose the simplest of the candidates that cannot be told from the best."""
+"""Choose the simplest of the candidates that are not significantly worse than the best."""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import inf
@@ -6,16 +6,18 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from foldwise.analysis.estimation.resampling import fold_noise
-from foldwise.analysis.plateau import on_plateau
-from foldwise.engine.problem import Array, Params
+from foldwise._typing import CVResults, Floats, Indices, Params
+from foldwise.analysis.plateau import on_plateau, paired_error
+from foldwise.core.metrics.scorers import require_metric
+from foldwise.core.results.results import SearchResults, metric_names
 from foldwise.errors import InputError
 
-Preference = Literal["low", "high"] | Sequence[Any] | Callable[[Any], float]
+Preference = Literal["low", "high"] | Sequence[object] | Callable[[Any], float]
 
 
-def _neurons(sizes: Any) -> float:
+def _neurons(sizes: ArrayLike) -> float:
     return float(np.sum(sizes))
 
 
@@ -73,21 +75,31 @@ class Simplest:
         """Return the rule for one of a search's several metrics."""
         return Simplest(self.order, metric)
 
-    def __call__(self, results: Mapping[str, Any]) -> int:
-        """Return the index in ``cv_results_`` of the candidate to refit."""
-        names = metric_keys(results)
-        if (key := self.metric or names[0]) not in names:
-            raise InputError(f"The search has no metric {key!r}. Choose one of {names}.")
-        scores = split_scores(results, f"test_{key}")
-        best = int(np.argmin(results[f"rank_test_{key}"]))
-        scores = scores[:, np.isfinite(scores[best])]
-        rivals = np.flatnonzero(np.isfinite(scores).all(axis=1))
-        noise = fold_noise(scores[rivals], 1 / max(scores.shape[1] - 1, 1))
-        plateau = rivals[on_plateau(noise.scores, noise, int(np.searchsorted(rivals, best)))]
-        params = [results["params"][i] for i in plateau]
-        return int(plateau[self.ranks(params, scores[plateau]).argmin()])
+    def __call__(self, results: CVResults) -> int:
+        """Return the index in ``cv_results_`` of the candidate to refit.
 
-    def ranks(self, params: Sequence[Params], scores: Array) -> Array:
+        These columns do not say how the rows were split, so they are taken for plain k-fold.
+        """
+        require_metric(metric_names(results), self.metric)
+        return self.choose(SearchResults.from_cv_results(results, self.metric))
+
+    def choose(self, results: SearchResults) -> int:
+        """Return the candidate that the rule prefers."""
+        return self.replay(results)(np.zeros(len(results.params)))
+
+    def replay(self, results: SearchResults) -> Callable[[Floats], int]:
+        """Return a function that applies the rule after shifting each candidate's scores."""
+        finishers, error = results.finishers, paired_error(results)
+        scores = results.scores[finishers][:, results.winners_folds]
+        ranks = self.ranks([results.params[i] for i in finishers], scores)
+
+        def choose(shifts: Floats) -> int:
+            plateau = on_plateau((results.means + shifts)[finishers], error)
+            return int(finishers[np.where(plateau, ranks, np.inf).argmin()])
+
+        return choose
+
+    def ranks(self, params: Sequence[Params], scores: Floats) -> Indices:
         """Rank candidates from the simplest; among equals, the steadiest and then the best."""
         keys = [scores.std(axis=1).round(12), -scores.mean(axis=1)]
         names = sorted({name for each in params for name in each})
@@ -103,27 +115,21 @@ class Simplest:
         return "simplest"
 
 
-def _complexity(value: Any, preference: Preference) -> float:
+def _as_tuple(value: object) -> object:
+    return (
+        tuple(value) if isinstance(value, list) else value
+    )  # saved results turn one into the other
+
+
+def _complexity(value: object, preference: Preference) -> float:
     if callable(preference):
         return preference(value)
     if not isinstance(preference, str):
-        return preference.index(value) if value in preference else inf
+        listed = [_as_tuple(each) for each in preference]
+        return listed.index(_as_tuple(value)) if _as_tuple(value) in listed else inf
     if not isinstance(value, Real) or float(value) < 0:
         return inf  # None and -1 lift a limit
     return float(value) if preference == "low" else -float(value)
-
-
-def metric_keys(results: Mapping[str, Any]) -> list[str]:
-    """List the metrics of ``cv_results_``."""
-    return [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
-
-
-def split_scores(results: Mapping[str, Any], key: str) -> Array:
-    """Return the (candidates, folds) scores under a key such as ``"test_score"``."""
-    columns: list[Any] = []
-    while (column := results.get(f"split{len(columns)}_{key}")) is not None:
-        columns.append(column)
-    return np.array(columns, float).T
 
 
 simplest = Simplest(ORDER)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from math import isfinite
-from typing import Any
 
 import numpy as np
 
 from foldwise import _sklearn
-from foldwise.engine.problem import Params
+from foldwise._typing import Params
 
 _LONGEST_LIST = 200
 _FUNCTION = re.compile(r"<function (?:\S+\.)?(\S+) at 0x[0-9a-fA-F]+>")
@@ -16,7 +15,7 @@ _OBJECT = re.compile(r"<(?:\S+\.)?(\w+) object at 0x[0-9a-fA-F]+>")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
-def full_repr(value: Any) -> str:
+def full_repr(value: object) -> str:
     """Return a ``repr`` without the cut that scikit-learn makes in the middle of a long one."""
     if not hasattr(value, "get_params"):
         return repr(value)
@@ -29,7 +28,7 @@ def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", _OBJECT.sub(r"<\1>", _FUNCTION.sub(r"\1", text)))
 
 
-def as_code(value: Any) -> str:
+def as_code(value: object) -> str:
     """Write an estimator or a setting for a reader."""
     return without_addresses(full_repr(value))
 
@@ -39,7 +38,7 @@ def plain_params(candidates: Sequence[Params]) -> list[Params]:
     texts: dict[int, str] = {}  # an estimator's repr is slow, and grids repeat their values
     namesakes: dict[str, dict[str, int]] = {}  # such as lambdas, which differ only in address
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float):

@@ -1,17 +1,19 @@
 """What to report about a search, who ties, and what to do next."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from math import nan
+from typing import Self
 
 import numpy as np
 
+from foldwise._typing import Interval, Json, Params
 from foldwise.analysis.checks import scores as score_checks
+from foldwise.analysis.checks.advice import Advice
 from foldwise.analysis.checks.grid import grid_findings
 from foldwise.analysis.estimation.estimate import Replay, estimate_winner
-from foldwise.analysis.estimation.resampling import paired_noise
 from foldwise.analysis.parameters import Importance, importance
-from foldwise.analysis.plateau import on_plateau, tied_with
-from foldwise.analysis.simplicity import Simplest, simplest
+from foldwise.analysis.plateau import on_plateau, paired_error, tied_with
+from foldwise.analysis.simplicity import simplest
 from foldwise.analysis.wording import (
     Readable,
     Table,
@@ -21,12 +23,10 @@ from foldwise.analysis.wording import (
     settings,
     span,
 )
-from foldwise.core.finding import Finding
+from foldwise.core.cv.plan import Unit
+from foldwise.core.finding import Finding, warnings_first
+from foldwise.core.metrics.metric import Metric
 from foldwise.core.results.results import SearchResults
-from foldwise.engine.problem import Params
-
-# Ratios that a mean over small folds understates.
-_POOLED = ("r2", "f1", "precision", "recall", "jaccard", "balanced_accuracy", "matthews")
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +46,7 @@ class Verdict(Readable):
     baseline : float or None
         The score of the best constant prediction, if it is known.
     ties, plateau : list of int
-        The candidates that equal the winner, and those that a paired test cannot tell from it.
+        The candidates that equal the winner, and those that are not significantly worse.
     simplest : int
         The plateau's simplest, steadiest member.
     findings : list of Finding
@@ -59,12 +59,18 @@ class Verdict(Readable):
         How many candidates were scored on all the winner's folds.
     family : str
         The winner's kind of model, where several kinds competed and `params` does not say.
+    unit : {"rows", "groups", "blocks of time", "folds"}
+        What was resampled as one.
+    ordered : bool
+        Whether the folds walk forward in time.
+    known_groups : bool
+        Whether the folds divide the groups, so that the estimate holds for known groups only.
     """
 
     best_score: float
     std: float
     estimate: float
-    interval: tuple[float, float]
+    interval: Interval
     method: str
     baseline: float | None
     ties: list[int]
@@ -79,10 +85,24 @@ class Verdict(Readable):
     n_folds: int
     n_finishers: int
     family: str
+    unit: Unit
+    ordered: bool
+    known_groups: bool
 
-    def to_dict(self) -> dict[str, Any]:
+    @classmethod
+    def from_dict(cls, data: Json) -> Self:
+        """Rebuild a verdict from `to_dict`."""
+        rebuilt: Json = {
+            "interval": tuple(nan if end is None else end for end in data["interval"]),
+            "findings": [Finding(**each) for each in data["findings"]],
+            "importance": [Importance(**each) for each in data["importance"]],
+        }
+        return cls(**data | rebuilt)
+
+    def to_dict(self) -> Json:
         """Return the verdict as JSON-ready data."""
         named = {"importance": [each._asdict() for each in self.importance]}
+        named["findings"] = [each.to_dict() for each in self.findings]
         return json_ready(asdict(self) | named)  # type: ignore[no-any-return]
 
     def summary(self) -> str:
@@ -94,14 +114,21 @@ class Verdict(Readable):
             f"{mean_and_std(self.best_score, self.std)} "
             f"({self.metric}, {folds if self.n_folds > 1 else 'one split'})."
         )
+        expected = (
+            "which holds for known groups only"
+            if self.known_groups
+            else "the one to expect on new data"
+        )
         second = (
-            f"Its selection-corrected score, the one to expect on new data, is "
+            f"Its selection-corrected score, {expected}, is "
             f"{number(self.estimate)} (95% interval {span(self.interval)}){self._why_higher()}."
         )
         others = len(self.plateau) - 1
-        third = f"{others:,} other candidate{'s' * (others > 1)} cannot be told from it."
-        rivals = "candidate" if self.n_finishers == self.n_candidates else "that finished"
-        third = third if others else f"no other {rivals} comes close."
+        third = (
+            f"{others:,} other candidate{'s are' if others > 1 else ' is'} not significantly worse."
+        )
+        others_are = "candidate" if self.n_finishers == self.n_candidates else "that finished"
+        third = third if others else f"no other {others_are} comes close."
         beaten = all(finding.code != "no-signal" for finding in self.findings)
         if self.baseline is None and beaten:
             return f"{first} {second} In a paired comparison, {third}"
@@ -114,9 +141,9 @@ class Verdict(Readable):
     def _why_higher(self) -> str:
         if self.estimate <= self.best_score or number(self.estimate) == number(self.best_score):
             return ""
-        if "time" in self.method:
+        if self.ordered:
             return ", above that mean because the later, better trained folds count for more"
-        if "predictions" in self.method and self.metric.startswith(_POOLED):
+        if self.unit != "folds" and Metric(self.metric).is_ratio:
             return (
                 f", above that mean because {self.metric} runs low on small folds, and this "
                 "scores all their rows together"
@@ -135,61 +162,71 @@ class Verdict(Readable):
             details.append(
                 f"Matters most: {top.name}, which moves the score by {number(top.swing)}{share}"
             )
-        rough = " (rough: no predictions were kept, as after pickling)" * ("split" in self.method)
+        rough = " (rough, as there are no out-of-fold predictions)" * (self.unit == "folds")
         details.append(f"Method: {self.method}{rough}")
         return [self.summary(), "\n".join(details), *map(str, self.findings)]
 
 
 def judge(
-    evidence: SearchResults, order: Simplest = simplest, replay: Replay | None = None
+    results: SearchResults, replay: Replay | None = None, advice: Advice | None = None
 ) -> Verdict:
-    """Judge a search. Nothing is fitted, and the same evidence gives the same verdict.
+    """Judge a search. Nothing is fitted, and the same results give the same verdict.
 
     Parameters
     ----------
-    evidence : SearchResults
-    order : Simplest
-        Which candidates are simple.
+    results : SearchResults
     replay : callable, optional
-        A custom selection rule: given a shift of every candidate's scores, the index that wins.
+        The search's ``refit`` rule: given a shift of every candidate's scores, the one that wins.
+    advice : Advice, optional
+        How to word the remedies; by default, for Python.
     """
-    rivals, winner, seen = evidence.finishers, evidence.winner, evidence.done[evidence.winner]
-    means, noise = evidence.means[rivals], paired_noise(evidence)
-    own = int(np.searchsorted(rivals, winner))
-    best = own if evidence.rule == "best" else int(means.argmax())
-    members = np.union1d(rivals[on_plateau(means, noise, best)], [winner])
-    ranks = order.ranks([evidence.params[i] for i in members], evidence.scores[members][:, seen])
-    plateau, error = members.tolist(), float(noise.errors()[own])
-    chosen = winner if evidence.rule == "simplest" else plateau[ranks.argmin()]
-    estimate = estimate_winner(evidence, order, replay)
+    finishers, winner, cv, advice = (
+        results.finishers,
+        results.winner,
+        results.cv,
+        advice or Advice(),
+    )
+    means, error = results.means[finishers], paired_error(results)
+    standard_error = float(error.standard_errors()[np.searchsorted(finishers, winner)])
+    plateau = np.union1d(finishers[on_plateau(means, error)], [winner]).tolist()
+    chosen = winner if results.rule == "simplest" else simplest.choose(results)
+    if results.rule == "simplest":
+        replay = replay or simplest.replay(results)
+    estimate = estimate_winner(results, replay)
     checks = [
-        score_checks.no_signal(evidence, estimate),
-        score_checks.failed_fits(evidence),
-        *evidence.findings,
-        *grid_findings(evidence, plateau, error),
-        score_checks.unstable(evidence),
-        score_checks.fit_quality(evidence, estimate.baseline, error),
-        score_checks.no_gain(evidence),
-        score_checks.plateau_note(evidence, plateau, chosen),
-        score_checks.reused_folds(evidence),
+        score_checks.no_signal(results, estimate),
+        score_checks.known_groups(cv),
+        score_checks.failed_fits(results),
+        *results.findings,
+        *grid_findings(results, plateau, standard_error, advice),
+        score_checks.unstable(results),
+        score_checks.fit_quality(results, estimate.baseline, standard_error),
+        score_checks.plateau_note(results, plateau, chosen, advice),
+        score_checks.reused_folds(results),
     ]
+    method = f"bootstrap of out-of-fold predictions, by {estimate.unit}"
+    if estimate.unit == "folds":
+        method = "bootstrap of split scores" + ", weighted by time" * cv.ordered
     return Verdict(
-        best_score=float(evidence.means[winner]),
-        std=float(evidence.scores[winner, seen].std()),
+        best_score=float(results.means[winner]),
+        std=float(results.scores[winner, results.winners_folds].std()),
         estimate=estimate.score,
         interval=estimate.interval,
-        method=estimate.method,
+        method=method,
         baseline=estimate.baseline,
-        ties=rivals[tied_with(means, means[own])].tolist(),
+        ties=finishers[tied_with(means, results.means[winner])].tolist(),
         plateau=plateau,
         simplest=chosen,
-        findings=sorted(filter(None, checks), key=lambda finding: finding.severity != "warning"),
-        importance=importance(evidence),
-        metric=evidence.metric,
+        findings=warnings_first(checks),
+        importance=importance(results),
+        metric=results.metric.name,
         winner=winner,
-        params=evidence.params[winner],
-        n_candidates=len(evidence.params),
-        n_folds=int(seen.sum()),
-        n_finishers=len(rivals),
-        family=score_checks.unsaid_family(evidence, winner),
+        params=results.params[winner],
+        n_candidates=len(results.params),
+        n_folds=int(results.winners_folds.sum()),
+        n_finishers=len(finishers),
+        family=score_checks.unsaid_family(results, winner),
+        unit=estimate.unit,
+        ordered=cv.ordered,
+        known_groups=cv.divides_groups,
     )

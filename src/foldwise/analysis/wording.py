@@ -6,9 +6,10 @@ from html import escape
 from math import isfinite
 from typing import Any
 
-from foldwise.engine.problem import Params
+from foldwise._typing import Params
 
 Table = Sequence[Sequence[str]]
+KNOWN_GROUPS = "The folds divide groups, so the score holds for known groups only."
 
 
 class Readable(ABC):
@@ -81,7 +82,7 @@ def beside_constant(baseline: float | None, interval: tuple[float, float]) -> st
 def settings(params: Params) -> str:
     """Write a candidate's parameters."""
 
-    def value(item: Any) -> str:
+    def value(item: object) -> str:
         return f"{item:.4g}" if isinstance(item, float) else str(item)
 
     return ", ".join(f"{k}={value(v)}" for k, v in params.items()) or "the estimator as given"

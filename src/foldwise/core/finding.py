@@ -1,7 +1,10 @@
 """One thing worth knowing about the data or about a search."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Literal
+
+from foldwise._typing import Json
 
 Severity = Literal["note", "warning"]
 
@@ -20,6 +23,8 @@ class Finding:
         The evidence in numbers, then the remedy.
     columns, params : list of str
         The columns or the parameters concerned.
+    proposal : dict
+        The values to search next, by parameter, where the remedy is another grid.
     """
 
     code: str
@@ -27,10 +32,16 @@ class Finding:
     message: str
     columns: list[str] = field(default_factory=list)
     params: list[str] = field(default_factory=list)
+    proposal: dict[str, list[float]] = field(default_factory=dict)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Return the finding as JSON-ready data."""
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "proposal" or value}
 
     def __str__(self) -> str:
         return f"{self.severity} [{self.code}] {self.message}"
+
+
+def warnings_first(findings: Iterable[Finding | None]) -> list[Finding]:
+    """Sort findings by severity, leaving out the checks that found nothing."""
+    return sorted(filter(None, findings), key=lambda finding: finding.severity != "warning")

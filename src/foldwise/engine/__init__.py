@@ -1,6 +1,6 @@
 """Evaluate candidates on folds.
 
-`steps` reads each candidate as a chain of steps; `plan` merges the chains into a tree;
-`walk` runs one tree on one fold; `executors` decide where; `evaluations` collects the
-outcomes. `evaluate.Engine` ties these together and is the only way in.
+`planning` merges the candidates into a tree of steps, `fitting` runs that tree on one fold,
+`scoring` scores what it gives, `executors` decide where, and `evaluations` collects the outcomes.
+`evaluate.Engine` ties these together.
 """

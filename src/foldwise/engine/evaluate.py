@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 from math import inf
 from time import perf_counter
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from foldwise._typing import Estimator, Mask, Params
+from foldwise.core.cv.folds import Fold
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.executors import executor_for
 from foldwise.engine.executors._base import Executor
@@ -19,7 +22,7 @@ from foldwise.engine.notices import CaughtWarning, counting_warnings, repeat_war
 from foldwise.engine.outcome import Batch
 from foldwise.engine.planning.plan import Plan, Task
 from foldwise.engine.planning.steps import Chains
-from foldwise.engine.problem import EngineOptions, Fold, Params, Problem
+from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.engine.progress import Bar, describe
 from foldwise.engine.sharing import Sharing
 
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
     from foldwise.engine.store.keys import ProblemStore
 
 # Given a candidate and a fold, returns what to put around the fit of an estimator.
-Watch = Callable[[int, int], Callable[[Any], AbstractContextManager[Any]]]
+Watch = Callable[[int, int], Callable[[Estimator], AbstractContextManager[None]]]
 
 
 class Engine:
@@ -50,7 +53,7 @@ class Engine:
         self.problem, self.options = problem, options
         if problem.config["array_api_dispatch"]:
             unshared = "array API dispatch is on"
-        self.state = WorkerState.of(problem)
+        self.state = WorkerState.of(replace(problem, cv=replace(problem.cv, folds=())))
         self.chains = Chains(self.state.scoring, unshared if options.share else "share=False")
         self.sharing = Sharing()
         self.warnings: Counter[CaughtWarning] = Counter()
@@ -79,9 +82,15 @@ class Engine:
                 self._executor.close(interrupted=isinstance(error, KeyboardInterrupt))
         repeat_warnings(self.warnings)
 
-    def table(self, folds: Sequence[Fold]) -> Evaluations:
-        """Return an empty table."""
-        return Evaluations(self.chains, folds)
+    @property
+    def seed(self) -> int | None:
+        """The seed with which the store repeats unseeded draws, if there is a store."""
+        return self._store.store.seed if self._store else None
+
+    def table(self, folds: Sequence[Fold] | None = None) -> Evaluations:
+        """Return an empty table for the problem's folds, or for others of the same rows."""
+        cv = self.problem.cv
+        return Evaluations(self.chains, cv if folds is None else cv.with_folds(folds))
 
     def add(self, table: Evaluations, candidates: Iterable[Params]) -> range:
         """Add candidates to a table and to the work requested."""
@@ -117,6 +126,13 @@ class Engine:
                 if until():
                     break
 
+    def evaluate_cells(self, table: Evaluations, wanted: Mask) -> None:
+        """Fill the cells that a (candidates, folds) mask marks."""
+        patterns, pattern_of = np.unique(wanted, axis=0, return_inverse=True)
+        for i, folds in enumerate(patterns):
+            rows = np.flatnonzero(pattern_of.ravel() == i)
+            self.evaluate(table, rows.tolist(), np.flatnonzero(folds).tolist())
+
     def _batches(
         self, table: Evaluations, plan: Plan, columns: list[int], watch: Watch | None
     ) -> Iterator[Batch]:
@@ -150,9 +166,12 @@ class Engine:
 
 
 def evaluate(
-    problem: Problem, candidates: Iterable[Params], folds: Sequence[Fold], options: EngineOptions
+    problem: Problem,
+    candidates: Iterable[Params],
+    options: EngineOptions,
+    folds: Sequence[Fold] | None = None,
 ) -> Evaluations:
-    """Evaluate candidates on folds, in one round."""
+    """Evaluate candidates in one round, on the problem's folds or on others of the same rows."""
     with Engine(problem, options) as engine:
         table = engine.table(folds)
         engine.add(table, candidates)

@@ -3,11 +3,14 @@
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
+
+if TYPE_CHECKING:
+    from foldwise.engine.evaluations import Evaluations
 
 
 class CaughtWarning(NamedTuple):
@@ -59,14 +62,17 @@ def repeat_warnings(counts: Counter[CaughtWarning]) -> None:
         warnings.warn_explicit(warning, category, filename, lineno, modules.get(filename, filename))
 
 
-def report_failures(errors: Iterable[str], n_fits: int, error_score: Any, fatal: bool) -> None:
+def report_failures(*tables: "Evaluations", fatal: bool = True) -> None:
     """Warn of failed fits or, if all failed and that is `fatal`, raise.
 
     Programs match on these messages, so they open as scikit-learn's do.
     """
-    counts = Counter(errors)
-    if not counts:
+    if not (counts := Counter(error for table in tables for error in table.errors.values())):
         return
+    n_fits, error_score = (
+        sum(int(each.done.sum()) for each in tables),
+        tables[0].problem.error_score,
+    )
     details = "".join(
         f"{'-' * 80}\n{count} fits failed with the following error:\n{error}\n"
         for error, count in counts.items()
@@ -82,3 +88,11 @@ def report_failures(errors: Iterable[str], n_fits: int, error_score: Any, fatal:
         FitFailedWarning,
         stacklevel=2,
     )
+
+
+def last_error(traceback: str) -> str:
+    """Return a traceback's closing message."""
+    lines = traceback.strip().splitlines()
+    frames = [i for i, line in enumerate(lines) if line.startswith("  File ")]
+    after = lines[frames[-1] :] if frames else lines
+    return " ".join(line for line in after if not line.startswith(" ")).rstrip(".") + "."

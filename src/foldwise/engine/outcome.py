@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from foldwise._typing import Array, Scores
 from foldwise.engine.notices import CaughtWarning
-from foldwise.engine.problem import Array
-from foldwise.engine.scoring.scoring import Scores
 
 
 class Outcome(NamedTuple):

@@ -1,85 +1,70 @@
 """What is evaluated, on which rows, and under which options."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.model_selection import LeaveOneOut
 
-from foldwise._sklearn import count_rows
+from foldwise import _sklearn
+from foldwise._typing import (
+    ErrorScore,
+    Estimator,
+    Indices,
+    Model,
+    Params,
+    Progress,
+    Samples,
+    Scorer,
+    StorePath,
+)
+from foldwise.core.cv.plan import CVPlan
 from foldwise.errors import InputError
 
-Array = NDArray[Any]
-Params = dict[str, Any]
-StorePath = str | os.PathLike[str] | None
-Progress = bool | Literal["auto"]
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True)
 class Problem:
     """All that stays the same across candidates and folds. A worker receives it once."""
 
-    estimator: Any
-    X: Any
-    y: Any
-    scorer: Any
+    estimator: Estimator
+    X: Samples
+    y: Samples | None
+    scorer: Scorer | None
+    cv: CVPlan
     fit_params: Params = field(default_factory=dict)
     score_params: Params = field(default_factory=dict)
-    error_score: float | Literal["raise"] = np.nan
+    error_score: ErrorScore = np.nan
     train_scores: bool = False
-    groups: Any = None
-    # Whether the rows are in order of time, and each fold predicts later ones.
-    ordered: bool = False
-    # The metric whose out-of-fold predictions are kept, if any are.
-    kept_metric: str | None = None
+    # Which of several metrics was asked to decide, and whether to keep its predictions.
+    requested_metric: str | None = None
+    keeps_predictions: bool = False
     # Called with each fitted estimator and its held-out rows; the result joins the outcome.
-    collect: Callable[[Any, Any], Any] | None = None
+    collect: Callable[[Model, Samples | None], object] | None = None
     # The one method that `collect` calls, if predictions are all that it needs.
     collected_method: str | None = None
     # Whether the same folds will come again, so that their transforms are worth keeping.
     revisits_folds: bool = False
     config: Params = field(default_factory=get_config)
+    # Whether a shortcut's exception is raised, rather than answered with plain fits.
+    strict: bool = field(default_factory=lambda: bool(os.environ.get("FOLDWISE_STRICT")))
 
-
-@dataclass(frozen=True, slots=True)
-class Fold:
-    """One split. ``listed=None`` trains on all other rows, which keeps leave-one-out linear."""
-
-    listed: Array | None
-    test: Array
-    n_rows: int
-    # The order in which to read the target, for permutation tests.
-    relabel: Array | None = None
-
-    @property
-    def train(self) -> Any:
-        """The training rows."""
-        return np.delete(np.arange(self.n_rows), self.test) if self.listed is None else self.listed
-
-
-def as_folds(splits: Iterable[tuple[Any, Any]], n_rows: int) -> list[Fold]:
-    """Turn pairs of row indices or masks into folds."""
-
-    def indices(rows: Any) -> Any:
-        array = np.asarray(rows)
-        if array.dtype == bool:
-            return np.arange(n_rows)[array]
-        return array if array.size else array.astype(np.intp)
-
-    return [Fold(indices(train), indices(test), n_rows) for train, test in splits]
-
-
-def draw_folds(cv: Any, X: Any, y: Any, split_params: Params) -> list[Fold]:
-    """Draw a splitter's folds, once."""
-    n_rows = count_rows(X)
-    if type(cv) is LeaveOneOut and n_rows > 1:
-        return [Fold(None, row, n_rows) for row in np.arange(n_rows)[:, None]]
-    return as_folds(cv.split(X, y, **split_params), n_rows)
+    def subset(self, rows: Indices) -> Self:
+        """Return the problem on some of its rows. Its plan has no folds yet."""
+        X, y = _sklearn.take_split(self.estimator, self.X, self.y, rows)
+        return replace(
+            self,
+            X=X,
+            y=y,
+            cv=self.cv.subset(rows),
+            fit_params=_sklearn.take_params(self.X, self.fit_params, rows),
+            score_params=_sklearn.take_params(self.X, self.score_params, rows),
+        )
 
 
 @dataclass(frozen=True)
@@ -90,7 +75,7 @@ class EngineOptions:
     share: bool = True
     store: StorePath = None
     fit_timeout: float | None = None
-    client: Any = None
+    client: "Client | None" = None
     progress: Progress = "auto"
     verbose: int = 0
 
@@ -108,18 +93,18 @@ class EngineOptions:
             )
 
     @classmethod
-    def of(cls, search: Any) -> Self:
-        """Read the options from a search's attributes."""
-        return cls(**{option.name: getattr(search, option.name) for option in fields(cls)})
+    def of(cls, search: object) -> Self:
+        """Read the options from a search's attributes, as far as it has them."""
+        return cls(**{each.name: getattr(search, each.name, each.default) for each in fields(cls)})
 
 
-def check_switch(name: str, value: Any) -> None:
+def check_switch(name: str, value: object) -> None:
     """Refuse an option that is neither True nor False."""
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False; got {value!r}.")
 
 
-def check_seconds(name: str, value: Any) -> None:
+def check_seconds(name: str, value: object) -> None:
     """Refuse an option that is neither None nor a positive number."""
     if value is not None and not (isinstance(value, Real) and float(value) > 0):
         raise InputError(f"{name} must be a positive number of seconds, or None; got {value!r}.")

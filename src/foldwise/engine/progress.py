@@ -4,9 +4,9 @@ import sys
 from time import perf_counter
 from typing import Any
 
+from foldwise._typing import Progress
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.outcome import Outcome
-from foldwise.engine.problem import Progress
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
@@ -37,8 +37,8 @@ class Bar:
         )
         text = f"{done:,}/{total:,}"
         text += f"  {max(left, 0) // 60:.0f}:{int(max(left, 0) % 60):02} left" if left < 1e9 else ""
-        if leader := table.leader():
-            text += f"  best so far {leader[1]:.4g}"
+        if (ranking := table.ranking()).leader is not None:
+            text += f"  best so far {ranking.means[ranking.leader]:.4g}"
         self._display = self._display or self._open()
         self._display.update(0, completed=done, total=total, description=text, refresh=True)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from foldwise._typing import Array
     from foldwise.analysis.verdict import Verdict
     from foldwise.core.results.results import SearchResults
-    from foldwise.engine.problem import Array
     from foldwise.reporting.diagnostics import Diagnostics
     from foldwise.table import Design
 
@@ -22,7 +22,7 @@ class TestRecord:
     score : float
     interval : pair of float
     candidate : int
-        The position in the evidence of the model that was scored.
+        The position in the results of the model that was scored.
     diagnostics : Diagnostics or None
     remark : str
         How the score compares with the estimate, unless a finding says that.
@@ -44,7 +44,7 @@ class StudyRecord:
     name : str
     design : Design
     train_rows, sealed_rows : ndarray
-        Positions among the rows read. The evidence's folds index `train_rows`.
+        Positions among the rows read. The results's folds index `train_rows`.
     searches : list of str
         One line for each search made, in the order of ``SearchResults.searches``.
     preparation : list of str
@@ -71,7 +71,7 @@ class Record:
 
     Attributes
     ----------
-    evidence : SearchResults
+    results : SearchResults
         Every candidate tried, with the folds.
     verdict : Verdict
         With every finding to show, those about a study's data included.
@@ -84,7 +84,7 @@ class Record:
         Which of a list of grids each candidate came from.
     """
 
-    evidence: SearchResults
+    results: SearchResults
     verdict: Verdict
     model: str = ""
     recipe: dict[str, str] = field(default_factory=dict)

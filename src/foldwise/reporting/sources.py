@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from foldwise import __version__
+from foldwise._typing import Array
 from foldwise.analysis.spelling import as_code, plain_params
-from foldwise.engine.problem import Array
 from foldwise.reporting.record import Record
-from foldwise.search.fitted import fitted_search, on_these_folds, results_of
-from foldwise.search.verdict import is_study, redraw_folds, verdict
+from foldwise.search.fitted import fitted_search
+from foldwise.search.verdict import examine, is_study
 
 _OPTIONS = ("scoring", "refit", "n_iter", "factor", "resource", "race", "time_budget")
 _MAX_BRANCHES = 8
@@ -25,11 +25,9 @@ def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> 
     if is_study(source, X, y):
         return source.record()  # type: ignore[no-any-return]
     search = fitted_search(source)
-    judged, evidence = verdict(search, X, y, groups=groups), results_of(search)
-    if evidence.folds is None and X is not None:
-        evidence = on_these_folds(evidence, redraw_folds(search, X, y, groups))
+    results, judged = examine(search, X, y, groups)
     return Record(
-        evidence=evidence,
+        results=results,
         verdict=judged,
         model=as_code(search.best_estimator_) if hasattr(search, "best_estimator_") else "",
         recipe=_recipe(search),

@@ -2,20 +2,38 @@
 
 import copy
 from contextlib import suppress
+from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.callback import CallbackContext
 
-from foldwise.engine.problem import Progress, StorePath
+from foldwise._typing import (
+    CV,
+    ErrorScore,
+    Estimator,
+    Progress,
+    RandomState,
+    Refit,
+    Scoring,
+    SearchSpace,
+    StorePath,
+)
+from foldwise.core.cv.splitters import whole_seed
 from foldwise.errors import InputError
 from foldwise.search.base import Search
 from foldwise.search.docs import documented
 from foldwise.search.limits import check_count
+from foldwise.search.proposer import EvaluateCandidates
+
+if TYPE_CHECKING:
+    from distributed import Client
+    from optuna.samplers import BaseSampler
+
 
 # Trials before TPE starts to learn. Free answers count, and the first has the defaults.
-_BLIND_TRIALS = 6
+_STARTUP_TRIALS = 6
 
 
 @documented
@@ -49,6 +67,7 @@ class BayesSearchCV(Search):
         The fits requested, run and restored. Print it to see what was shared.
     """
 
+    _adaptive = True
     _parameter_constraints: ClassVar = Search._parameter_constraints | {
         "param_distributions": [dict, list],
         "random_state": ["random_state"],
@@ -56,26 +75,26 @@ class BayesSearchCV(Search):
 
     def __init__(
         self,
-        estimator: Any,
-        param_distributions: Any,
+        estimator: Estimator,
+        param_distributions: SearchSpace,
         *,
         n_iter: int = 50,
-        sampler: Any = None,
-        scoring: Any = None,
+        sampler: "BaseSampler | None" = None,
+        scoring: Scoring = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: Refit = True,
+        cv: CV = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
+        random_state: RandomState = None,
+        error_score: ErrorScore = np.nan,
         return_train_score: bool = False,
         share: bool = True,
         race: bool = False,
         time_budget: float | None = None,
         store: StorePath = None,
         fit_timeout: float | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
         progress: Progress = "auto",
     ) -> None:
         self._keep_options(locals())
@@ -87,17 +106,11 @@ class BayesSearchCV(Search):
             raise InputError("param_distributions is empty. Give at least one dict of parameters.")
         check_count(int(self.n_iter))
 
-    def _revisits_folds(self) -> bool:
-        return True
-
-    def _own_sampler(self) -> Any:
+    def _own_sampler(self) -> "BaseSampler":
         from optuna.samplers import BaseSampler, TPESampler
 
         if self.sampler is None:
-            seed = self.random_state
-            if not isinstance(seed, Integral):
-                seed = check_random_state(seed).randint(2**31 - 1)
-            return TPESampler(seed=int(seed), n_startup_trials=_BLIND_TRIALS)
+            return TPESampler(seed=whole_seed(self.random_state), n_startup_trials=_STARTUP_TRIALS)
         if isinstance(self.sampler, BaseSampler):
             with suppress(TypeError):  # Optuna 5's genetic samplers hold a lock
                 return copy.deepcopy(self.sampler)
@@ -106,18 +119,17 @@ class BayesSearchCV(Search):
             f"optuna.samplers.TPESampler(seed=0); got {self.sampler!r}."
         )
 
-    def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
-        import optuna
+    def _run_search(
+        self, evaluate_candidates: EvaluateCandidates, *, callback_ctx: CallbackContext
+    ) -> None:
+        from foldwise.search.loop.bayesian import BayesianProposer, Trials
 
-        from foldwise.search.loop.optuna import Proposer, quiet_optuna
-
-        sampler = self._own_sampler()
+        trials = Trials(self.param_distributions, self._own_sampler())
+        self.study_ = trials.study
         context = callback_ctx.subcontext(
             task_name="search", max_subtasks=None, sequential_subtasks=False
         )
         context.call_on_fit_task_begin(estimator=self)
-        with quiet_optuna():
-            self.study_ = optuna.create_study(direction="maximize", sampler=sampler)
-            proposer = Proposer(self.study_, self.param_distributions, evaluate_candidates)
-            proposer.run(self.n_iter, context)
+        callbacks = partial(evaluate_candidates.callbacks, context)
+        BayesianProposer(trials, evaluate_candidates.loop, callbacks).run(self.n_iter)
         context.call_on_fit_task_end(estimator=self)

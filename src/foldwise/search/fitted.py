@@ -1,58 +1,31 @@
 """Read a fitted search, foldwise's or scikit-learn's, as `SearchResults`."""
 
-from collections.abc import Sequence
+import warnings
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
 
 from foldwise import _sklearn
-from foldwise.analysis.simplicity import Simplest, metric_keys, split_scores
-from foldwise.analysis.spelling import plain_params
-from foldwise.core.finding import Finding
-from foldwise.core.results.results import OutOfFold, Rule, SearchResults
-from foldwise.engine.evaluations import Evaluations
-from foldwise.engine.problem import Array, Fold, Problem
+from foldwise._typing import Estimator, RefitRule, Samples, Scorer
+from foldwise.analysis.checks.scores import other_scores
+from foldwise.core.cv.choosing import listed_splits, rows_spanned
+from foldwise.core.cv.folds import draw_folds
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.metrics.scorers import deciding_metric, requested_metric
+from foldwise.core.results.results import SearchResults
+from foldwise.engine.evaluate import Engine
+from foldwise.engine.planning.pipelines import last_step
+from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.errors import InputError
-from foldwise.search.base import last_error
-from foldwise.search.describing import (
-    chance_score,
-    constant_score,
-    family_name,
-    metric_name,
-    parameter_limits,
-    splitter_shape,
-)
-from foldwise.search.splitting import last_step
+from foldwise.search.describing import described, with_data
 
 
-def results_of(search: Any, family: str | None = None) -> SearchResults:
-    """Return what a fitted search knows about the metric that chose its winner.
-
-    Parameters
-    ----------
-    search : fitted search, or a fitted pipeline that ends in one
-        A foldwise search also gives its folds and predictions, unless it was pickled.
-    family : str, optional
-        A name for the kind of model; by default, its class's.
-
-    Returns
-    -------
-    SearchResults
-    """
-    search = fitted_search(search)
-    evidence = _from_results(search, family)
-    tables = getattr(search, "_evaluations", None)
-    evidence = _with_tables(evidence, search, tables) if tables else evidence
-    trimmed = len(search.cv_results_["params"]) < len(evidence.params)
-    return (
-        evidence.reordered(np.argsort(~evidence.on_folds, kind="stable")) if trimmed else evidence
-    )
-
-
-def fitted_search(search: Any) -> Any:
+def fitted_search(search: object) -> _sklearn.BaseSearchCV:
     """Return the search itself or the one that ends a pipeline, and refuse anything else."""
-    _, search = last_step(search)
+    _, search = last_step(cast(Estimator, search))
     if not hasattr(search, "cv_results_"):
         remedy = "Call its fit(X, y) first"
         if not isinstance(search, _sklearn.BaseSearchCV):
@@ -63,153 +36,105 @@ def fitted_search(search: Any) -> Any:
     return search
 
 
-def result_key(search: Any) -> str:
-    """Return the metric's name in ``cv_results_``: the one that refits, or else the first."""
-    names = metric_keys(search.cv_results_)
-    chosen = search.refit.metric if isinstance(search.refit, Simplest) else search.refit
-    return str(chosen) if chosen in names else names[0]
+def refit_rule(search: _sklearn.BaseSearchCV) -> RefitRule | None:
+    """Return the function by which a search chooses its winner. Halving ignores any."""
+    return search.refit if callable(search.refit) and not hasattr(search, "factor") else None
 
 
-def scorer_of(search: Any) -> Any:
-    """Return the scorer of the metric under `result_key`."""
-    scorer = search.scorer_
-    return scorer[result_key(search)] if isinstance(scorer, dict) else scorer
+def results_of(search: object, again: Problem | None = None) -> SearchResults:
+    """Return what a fitted search knows about the metric that chose its winner.
 
-
-def _from_results(search: Any, family: str | None) -> SearchResults:
+    A foldwise search that was not pickled has its folds and predictions. For any other they
+    come from evaluating its candidates on the problem `again`, if one is given.
+    """
+    fitted = fitted_search(search)
     # From scikit-learn 1.10, halving's cv_results_ holds only the last round.
-    results, key = getattr(search, "all_cv_results_", search.cv_results_), result_key(search)
-    n = len(results["params"])
-    scores, train_scores = (split_scores(results, f"{side}_{key}") for side in ("test", "train"))
-    seen = np.asarray(results.get("n_folds", [search.n_splits_] * n))
-    done = ~np.isnan(scores) | (seen == search.n_splits_)[:, None]
-    rounds = np.asarray(results.get("iter", [0] * n))
-    winner = int(getattr(search, "best_index_", np.argmin(search.cv_results_[f"rank_test_{key}"])))
-    winner += n - len(search.cv_results_["params"])
-    if not np.isfinite(results[f"mean_test_{key}"][winner]):
+    n_listed = len(fitted.cv_results_["params"])
+    if run := getattr(fitted, "_run", None):
+        results = with_data(run.results(), run.problem)
+    else:
+        columns = getattr(fitted, "all_cv_results_", fitted.cv_results_)
+        cv = _sklearn.fitted_splitter(fitted) or fitted.cv
+        results = SearchResults.from_cv_results(columns, requested_metric(fitted.refit), cv)
+        if hasattr(fitted, "best_index_"):
+            results = replace(
+                results, winner=int(fitted.best_index_) + len(results.params) - n_listed
+            )
+        if again:
+            results = with_data(_evaluated_again(results, again, fitted), again)
+    if getattr(fitted, "resource", None) == "n_samples":
+        results = replace(results, overlap=1 / fitted.factor)
+    refitted = getattr(fitted, "best_estimator_", None)
+    results = described(
+        results, fitted.estimator, _scorer(fitted), refit_rule(fitted), None, refitted
+    )
+    if n_listed < len(results.params):
+        return results.reordered(np.argsort(~results.on_folds, kind="stable"))
+    return results
+
+
+def _scorer(search: _sklearn.BaseSearchCV) -> Scorer:
+    scorer = search.scorer_
+    several = isinstance(scorer, dict)
+    return cast(
+        Scorer,
+        scorer[deciding_metric(scorer, requested_metric(search.refit))] if several else scorer,
+    )
+
+
+def problem_of(
+    search: _sklearn.BaseSearchCV, X: Samples, y: Samples | None, groups: Samples | None
+) -> Problem:
+    """Return a fitted search's problem, given its data. Folds that it did not keep are redrawn."""
+    if run := getattr(search, "_run", None):
+        given, expected = _sklearn.count_rows(X), _sklearn.count_rows(run.problem.X)
+        if given != expected:
+            raise InputError(
+                f"X has {given:,} rows, but the search was fitted on {expected:,}. "
+                "Pass the data that it was fitted on."
+            )
+        return cast(Problem, replace(run.problem, cv=run.tables[-1].cv))
+    cv = _sklearn.fitted_splitter(search) or search.cv
+    splitter = check_cv(cv, y, classifier=is_classifier(search.estimator))
+    if groups is None and isinstance(splitter, _sklearn.GroupsConsumerMixin):
         raise InputError(
-            "The winner has no finite score, so there is nothing to judge. Fit the search with "
-            "error_score='raise' to see why."
+            "This search did not keep its folds, and its splitter needs groups to redraw them. "
+            "Pass them, as in verdict(search, X, y, groups=groups)."
         )
-    families = [family or family_name(search.estimator, params) for params in results["params"]]
-    test_ratio, ordered = splitter_shape(search.cv, search.n_splits_)
-    metric = metric_name(scorer_of(search), search.estimator, results["params"][winner], key)
-    return SearchResults(
-        metric=metric,
-        chance=chance_score(metric, search),
-        params=plain_params(results["params"]),
-        scores=scores,
-        train_scores=train_scores if train_scores.size else np.full(scores.shape, np.nan),
-        done=done,
-        failed=done & np.isnan(scores),
-        causes=[""] * n,
-        fit_time=np.asarray(results["mean_fit_time"], float),
-        finished=np.full(n, np.nan),
-        families=families,
-        searches=np.zeros(n, int),
-        on_folds=rounds == rounds[winner],
-        rounds=rounds,
-        overlap=1 / search.factor if getattr(search, "resource", None) == "n_samples" else 1.0,
-        winner=winner,
-        rule=_rule(search.refit),
-        test_ratio=test_ratio,
-        ordered=ordered,
-        limits=parameter_limits(search, results["params"], families),
-    )
+    listed = listed_splits(splitter)
+    fits = not listed or rows_spanned(listed) <= _sklearn.count_rows(X)
+    plan = CVPlan.draw(splitter, X, y, {"groups": groups}) if fits else None
+    if plan is None or plan.n_splits != search.n_splits_:
+        raise InputError(
+            f"The search's {search.n_splits_} folds cannot be drawn again from these "
+            f"{_sklearn.count_rows(X):,} rows. Pass the data that it was fitted on, or none."
+        )
+    if (sample := _sklearn.halving_subsample(search, plan)) is not plan:
+        plan = plan.with_folds(draw_folds(sample, X, y, {}))
+    requested = requested_metric(search.refit)
+    return Problem(search.estimator, X, y, _scorer(search), plan, requested_metric=requested)
 
 
-def _rule(refit: Any) -> Rule:
-    return "simplest" if isinstance(refit, Simplest) else "custom" if callable(refit) else "best"
+def quiet_options(search: _sklearn.BaseSearchCV) -> EngineOptions:
+    """Return a search's cores and timeout, for fits that are made after it."""
+    return EngineOptions(search.n_jobs, fit_timeout=getattr(search, "fit_timeout", None))
 
 
-def _with_tables(evidence: SearchResults, search: Any, tables: list[Evaluations]) -> SearchResults:
-    """Add what only the engine saw."""
-    owners = np.repeat(np.arange(len(tables)), [len(table.chains) for table in tables])
-    table = tables[owners[evidence.winner]]
-    on_folds, problem = owners == owners[evidence.winner], table.scoring.problem
-    finished = np.concatenate([np.fmax.reduce(each.finished, axis=1) for each in tables])
-    lengths = [np.nan_to_num(each.finished).max() for each in tables]
-    done = np.concatenate([each.done for each in tables])
-    held_out = held_out_of(table, result_key(search), np.flatnonzero(on_folds), len(owners))
-    evidence = replace(
-        on_these_folds(evidence, table.folds),
-        done=done,
-        failed=np.concatenate([each.failed for each in tables]) | done & np.isnan(evidence.scores),
-        causes=[cause for each in tables for cause in _causes(each)],
-        finished=finished + np.cumsum([0, *lengths])[owners],
-        on_folds=on_folds,
-        held_out=held_out,
-        findings=_unweighted(problem),
-    )
-    if held_out is None:
-        return replace(evidence, baseline=constant_score(problem, scorer_of(search)))
-    return evidence
-
-
-def on_these_folds(evidence: SearchResults, folds: Sequence[Fold]) -> SearchResults:
-    """Return the evidence with its folds and what they tell."""
-    ratio, ordered = fold_shape(folds)
-    return replace(evidence, folds=list(folds), test_ratio=ratio, ordered=ordered)
-
-
-def fold_shape(folds: Sequence[Fold]) -> tuple[float, bool]:
-    """Return held-out over training rows, and whether no fold trains on a later fold's rows."""
-    trained = sum(f.n_rows - len(f.test) if f.listed is None else len(f.listed) for f in folds)
-    ratio = sum(len(fold.test) for fold in folds) / max(trained, 1)
-    used = np.zeros(folds[0].n_rows, bool)
-    for fold in folds:
-        used[fold.train] = True
-        if used[fold.test].any():
-            return ratio, False
-    return ratio, len(folds) > 1 or bool(folds[0].train.max() < folds[0].test.min())
-
-
-def held_out_of(table: Evaluations, key: str, places: Array, n_candidates: int) -> OutOfFold | None:
-    """Gather a table's predictions, its candidates going to these places among so many."""
-    metric, problem = table.metric, table.scoring.problem
-    if metric is None or problem.kept_metric != key or table.scoring.weighted is None:
-        return None
-    rows, blocks = [], []
-    for fold, scored in enumerate((table.done & ~table.failed).T):
-        kept = table.predictions.of(fold, np.flatnonzero(scored).tolist())
-        if kept is None and scored.any():
-            return None
-        if kept is not None:
-            rows.append(kept[0])
-            blocks.append((fold, places[scored], kept[1]))
-    entries, sizes = np.concatenate(rows), [len(each) for each in rows]
-    shape = (n_candidates, len(entries), *blocks[0][2].shape[2:])
-    predictions = np.zeros(shape, np.result_type(*{block.dtype for *_, block in blocks}))
-    for (_, candidates, block), end in zip(blocks, np.cumsum(sizes), strict=True):
-        predictions[candidates, end - block.shape[1] : end] = block
-    weights, units = np.ones(len(entries)), entries
-    if table.scoring.weighted[key]:
-        weights = np.asarray(problem.score_params["sample_weight"], float)[entries]
-    if problem.groups is not None:
-        units = np.unique(np.asarray(problem.groups), return_inverse=True)[1].ravel()[entries]
-    fold_of = np.repeat([fold for fold, *_ in blocks], sizes)
-    target = table.scoring.target.read_by(metric)[entries]
-    return OutOfFold(metric, entries, fold_of, target, weights, units, predictions)
-
-
-def _causes(table: Evaluations) -> list[str]:
-    causes = [""] * len(table.chains)
-    for (candidate, _), error in table.errors.items():
-        causes[candidate] = causes[candidate] or last_error(error)
-    return causes
-
-
-def _unweighted(problem: Problem) -> list[Finding]:
-    names = [name for name in problem.fit_params if name.endswith("sample_weight")]
-    names = [name for name in names if problem.fit_params[name] is not None]
-    if not names or problem.score_params.get("sample_weight") is not None:
-        return []
-    weights = np.asarray(problem.fit_params[names[0]], float)
-    if weights.min() == weights.max():
-        return []
-    message = (
-        f"The fits were weighted by {names[0]} (from {weights.min():.3g} to {weights.max():.3g}) "
-        "but the scores were not, so the winner is the best for equal weights. To weight both, "
-        "enable metadata routing and call set_score_request(sample_weight=True) on the scorer."
-    )
-    return [Finding("unweighted-score", "warning", message, params=names)]
+def _evaluated_again(
+    results: SearchResults, problem: Problem, search: _sklearn.BaseSearchCV
+) -> SearchResults:
+    """Add the folds and the out-of-fold predictions. The scores stay the search's own."""
+    own, problem = results.on_folds, replace(problem, keeps_predictions=True)
+    results = replace(results, cv=problem.cv)
+    with warnings.catch_warnings(action="ignore"), Engine(problem, quiet_options(search)) as engine:
+        table = engine.table()
+        rows = engine.add(table, [results.params[i] for i in np.flatnonzero(own)])
+        wanted = (results.done & results.sound[:, None])[own]
+        if table.metric is None:
+            return results
+        engine.evaluate_cells(table, wanted)
+    predictions = table.out_of_fold(rows, range(problem.cv.n_splits))
+    if predictions is None or (table.ranking().sound != results.sound[own]).any():
+        return results
+    found = other_scores(results.scores[own][wanted], table.scores()[wanted])
+    return replace(results, out_of_fold=predictions.among(own), findings=found)

@@ -1,18 +1,35 @@
 """Exhaustive and random search."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn import model_selection as original
+from sklearn.callback import CallbackContext
+from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from foldwise.engine.problem import Progress, StorePath
+from foldwise._typing import (
+    CV,
+    ErrorScore,
+    Estimator,
+    Params,
+    Progress,
+    RandomState,
+    Refit,
+    Scoring,
+    SearchSpace,
+    StorePath,
+)
 from foldwise.search.base import Search
 from foldwise.search.docs import documented
 from foldwise.search.limits import check_count, check_grid, sample_vast_grid
+from foldwise.search.proposer import EvaluateCandidates
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @documented
-class GridSearchCV(original.GridSearchCV, Search):  # type: ignore[misc]
+class GridSearchCV(Search, original.GridSearchCV):  # type: ignore[misc]
     """Try every combination of parameters, sharing the work between them.
 
     Attributes
@@ -23,23 +40,23 @@ class GridSearchCV(original.GridSearchCV, Search):  # type: ignore[misc]
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Any,
+        estimator: Estimator,
+        param_grid: SearchSpace,
         *,
-        scoring: Any = None,
+        scoring: Scoring = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: Refit = True,
+        cv: CV = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
-        error_score: Any = np.nan,
+        error_score: ErrorScore = np.nan,
         return_train_score: bool = False,
         share: bool = True,
         race: bool = False,
         time_budget: float | None = None,
         store: StorePath = None,
         fit_timeout: float | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
         progress: Progress = "auto",
     ) -> None:
         self._keep_options(locals())
@@ -47,9 +64,12 @@ class GridSearchCV(original.GridSearchCV, Search):  # type: ignore[misc]
     def _check_size(self) -> None:
         check_grid(self.param_grid)
 
+    def _candidates(self, seed: int | None) -> list[Params]:
+        return list(ParameterGrid(self.param_grid))
+
 
 @documented
-class RandomizedSearchCV(original.RandomizedSearchCV, Search):  # type: ignore[misc]
+class RandomizedSearchCV(Search, original.RandomizedSearchCV):  # type: ignore[misc]
     """Try sampled parameters, sharing the work between them.
 
     Attributes
@@ -60,25 +80,25 @@ class RandomizedSearchCV(original.RandomizedSearchCV, Search):  # type: ignore[m
 
     def __init__(
         self,
-        estimator: Any,
-        param_distributions: Any,
+        estimator: Estimator,
+        param_distributions: SearchSpace,
         *,
         n_iter: int = 10,
-        scoring: Any = None,
+        scoring: Scoring = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: Refit = True,
+        cv: CV = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
+        random_state: RandomState = None,
+        error_score: ErrorScore = np.nan,
         return_train_score: bool = False,
         share: bool = True,
         race: bool = False,
         time_budget: float | None = None,
         store: StorePath = None,
         fit_timeout: float | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
         progress: Progress = "auto",
     ) -> None:
         self._keep_options(locals())
@@ -86,7 +106,19 @@ class RandomizedSearchCV(original.RandomizedSearchCV, Search):  # type: ignore[m
     def _check_size(self) -> None:
         check_count(self.n_iter)
 
-    def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
+    def _candidates(self, seed: int | None) -> list[Params]:
+        state = seed if self.random_state is None else self.random_state
+        vast = sample_vast_grid(self.param_distributions, self.n_iter, state)
+        return vast or list(
+            ParameterSampler(self.param_distributions, self.n_iter, random_state=state)
+        )
+
+    def _run_search(
+        self,
+        evaluate_candidates: EvaluateCandidates,
+        *,
+        callback_ctx: CallbackContext | None = None,
+    ) -> None:
         sample = sample_vast_grid(self.param_distributions, self.n_iter, self.random_state)
         if sample is None:
             super()._run_search(evaluate_candidates, callback_ctx=callback_ctx)

@@ -1,27 +1,50 @@
 """Successive halving. The schedule is scikit-learn's."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise import _sklearn
-from foldwise.engine.problem import Progress, StorePath
+from foldwise._typing import (
+    CV,
+    ErrorScore,
+    Estimator,
+    Params,
+    Progress,
+    RandomState,
+    Samples,
+    Scoring,
+    SearchSpace,
+    Splitter,
+    StorePath,
+)
 from foldwise.search.base import Search
 from foldwise.search.docs import documented
 from foldwise.search.limits import check_count, check_grid, sample_vast_grid
-from foldwise.search.loop.loop import Rounds
+from foldwise.search.loop.run import SearchRun
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class _Halving(Search):
-    def _conclude(self, rounds: Rounds) -> None:
-        if len(rounds.tables) != getattr(self, "n_iterations_", None):  # the time ran out
-            self.n_iterations_ = done = len(rounds.tables)
+    def _use_splitter(
+        self, cv: Splitter, X: Samples, y: Samples | None, split_params: Params
+    ) -> None:
+        self._n_samples_orig = _sklearn.count_rows(X)
+        super()._use_splitter(cv, X, y, split_params)
+
+    def _conclude(self, run: SearchRun) -> None:
+        if len(run.tables) != getattr(self, "n_iterations_", None):  # the time ran out
+            self.n_iterations_ = done = len(run.tables)
             del self.n_resources_[done:], self.n_candidates_[done:]
-        super()._conclude(rounds)
+        super()._conclude(run)
+        _sklearn.trim_halving_results(self)
 
 
 @documented
-class HalvingGridSearchCV(_sklearn.HalvingGridSearchCV, _Halving):  # type: ignore[misc]
+class HalvingGridSearchCV(_Halving, _sklearn.HalvingGridSearchCV):  # type: ignore[misc]
     """Try every combination on a small budget, and the best on ever larger ones.
 
     Attributes
@@ -32,27 +55,27 @@ class HalvingGridSearchCV(_sklearn.HalvingGridSearchCV, _Halving):  # type: igno
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Any,
+        estimator: Estimator,
+        param_grid: SearchSpace,
         *,
         factor: float = 3,
         resource: str = "n_samples",
         max_resources: int | str = "auto",
         min_resources: int | str = "exhaust",
         aggressive_elimination: bool = False,
-        cv: Any = 5,
-        scoring: Any = None,
+        cv: CV = 5,
+        scoring: Scoring = None,
         refit: bool = True,
-        error_score: Any = np.nan,
+        error_score: ErrorScore = np.nan,
         return_train_score: bool = True,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: int = 0,
         share: bool = True,
         time_budget: float | None = None,
         store: StorePath = None,
         fit_timeout: float | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
         progress: Progress = "auto",
     ) -> None:
         self._keep_options(locals())
@@ -62,7 +85,7 @@ class HalvingGridSearchCV(_sklearn.HalvingGridSearchCV, _Halving):  # type: igno
 
 
 @documented
-class HalvingRandomSearchCV(_sklearn.HalvingRandomSearchCV, _Halving):  # type: ignore[misc]
+class HalvingRandomSearchCV(_Halving, _sklearn.HalvingRandomSearchCV):  # type: ignore[misc]
     """Try sampled parameters on a small budget, and the best on ever larger ones.
 
     Attributes
@@ -73,8 +96,8 @@ class HalvingRandomSearchCV(_sklearn.HalvingRandomSearchCV, _Halving):  # type: 
 
     def __init__(
         self,
-        estimator: Any,
-        param_distributions: Any,
+        estimator: Estimator,
+        param_distributions: SearchSpace,
         *,
         n_candidates: int | str = "exhaust",
         factor: float = 3,
@@ -82,24 +105,24 @@ class HalvingRandomSearchCV(_sklearn.HalvingRandomSearchCV, _Halving):  # type: 
         max_resources: int | str = "auto",
         min_resources: int | str = "smallest",
         aggressive_elimination: bool = False,
-        cv: Any = 5,
-        scoring: Any = None,
+        cv: CV = 5,
+        scoring: Scoring = None,
         refit: bool = True,
-        error_score: Any = np.nan,
+        error_score: ErrorScore = np.nan,
         return_train_score: bool = True,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: int = 0,
         share: bool = True,
         time_budget: float | None = None,
         store: StorePath = None,
         fit_timeout: float | None = None,
-        client: Any = None,
+        client: "Client | None" = None,
         progress: Progress = "auto",
     ) -> None:
         self._keep_options(locals())
 
-    def _generate_candidate_params(self) -> Any:
+    def _generate_candidate_params(self) -> Iterable[Params]:
         count = self.n_candidates
         if isinstance(count, str):
             count = self.max_resources_ // self.min_resources_

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sized
 from math import prod
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state
 
-from foldwise.engine.problem import Params
+from foldwise._typing import Params, RandomState, SearchSpace
 from foldwise.errors import InputError
 
 MAX_CANDIDATES = 1_000_000
 _MAX_INDEX = np.iinfo(np.intp).max
 
 
-def check_grid(grid: Any) -> None:
+def check_grid(grid: SearchSpace) -> None:
     """Refuse a grid of more than `MAX_CANDIDATES`, without expanding it."""
     check_count(sum(map(_size, ParameterGrid(grid).param_grid)))
 
@@ -29,11 +28,13 @@ def check_count(count: int) -> None:
         )
 
 
-def _size(space: Mapping[str, Any]) -> int:
+def _size(space: Params) -> int:
     return prod(map(len, space.values()))
 
 
-def sample_vast_grid(distributions: Any, count: int, random_state: Any) -> list[Params] | None:
+def sample_vast_grid(
+    distributions: SearchSpace, count: int, random_state: RandomState
+) -> list[Params] | None:
     """Draw from a grid whose size overflows scikit-learn's sampler; None for any other."""
     spaces = [distributions] if isinstance(distributions, Mapping) else distributions
     listed = all(

@@ -5,11 +5,9 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from numpy.typing import NDArray
+from foldwise._typing import Split
 
 T = TypeVar("T")
-Array = NDArray[Any]
-Split = tuple[Array, Array]
 
 MEMORY_LIMIT = 1 << 30
 """Bytes that one worker may hold in kernel matrices or in cached transforms."""

@@ -10,7 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from foldwise._sklearn import check_sample_weight
-from foldwise.shortcuts._base import MEMORY_LIMIT, Array, Data, Decline, Predicted
+from foldwise._typing import Array
+from foldwise.shortcuts._base import MEMORY_LIMIT, Data, Decline, Predicted
 
 
 def require(condition: Any, reason: str) -> None:

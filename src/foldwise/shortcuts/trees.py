@@ -20,7 +20,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise._sklearn import internals
-from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import ask, features, require, require_memory, sample_weight
 from foldwise.shortcuts._registry import register
 

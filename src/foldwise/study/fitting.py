@@ -7,9 +7,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from foldwise.engine.problem import Params
+from foldwise._typing import Params
+from foldwise.engine.planning.pipelines import last_step
+from foldwise.engine.store.database import StoreWarning
 from foldwise.errors import InputError
-from foldwise.search.splitting import last_step
 from foldwise.study.models.catalogue import LARGE_CELLS
 from foldwise.study.storage.rows import StudyRows
 
@@ -27,7 +28,7 @@ def weighting(estimator: Any, rows: StudyRows, built_in: bool) -> Params:
 def quiet_libraries() -> Iterator[None]:
     """Hide warnings about settings that the user did not choose. Failures become a finding."""
     with warnings.catch_warnings(action="ignore"):
-        warnings.filterwarnings("default", message="The store ")
+        warnings.filterwarnings("default", category=StoreWarning)
         yield
 
 

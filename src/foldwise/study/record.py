@@ -1,13 +1,14 @@
 """What a report needs to know of a study."""
 
+from foldwise._typing import Json
 from foldwise.reporting.diagnostics import Diagnostics
 from foldwise.reporting.record import Record, StudyRecord, TestRecord
-from foldwise.study.storage.folder import SEALED, Fields, Folder
+from foldwise.study.storage.folder import SEALED, Folder
 from foldwise.study.storage.history import History
 from foldwise.study.storage.rows import StudyRows, read_positions
 
 
-def study_record(folder: Folder, origin: Fields, train: StudyRows, history: History) -> Record:
+def study_record(folder: Folder, origin: Json, train: StudyRows, history: History) -> Record:
     """Return a study as plain data. Of the sealed rows it has only the positions."""
     winning, nested = history.searches[history.winning_key], history.nested.get(history.winning_key)
     openings = [
@@ -38,7 +39,7 @@ def study_record(folder: Folder, origin: Fields, train: StudyRows, history: Hist
     )
     recipe = {"Command": "\n".join(dict.fromkeys(commands)), "Data": origin["data"]}
     return Record(
-        evidence=history.evidence,
+        results=history.results,
         verdict=history.verdict(train.design.findings),
         model=winning["model"],
         recipe=recipe | winning["versions"],

@@ -1,6 +1,5 @@
 """A study: a sealed test set, fixed folds, every search made on them, and the winner."""
 
-import io
 import os
 import warnings
 from collections.abc import Sequence
@@ -12,10 +11,11 @@ import pandas as pd
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
+from foldwise._typing import Json, Progress
 from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, Table
 from foldwise.core.results.archive import save_results
-from foldwise.engine.problem import Params, Progress, as_folds
+from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
 from foldwise.reporting.record import Record
 from foldwise.study import summary
@@ -25,7 +25,7 @@ from foldwise.study.searches.arguments import check_search, read_requests
 from foldwise.study.searches.request import StudySearch
 from foldwise.study.storage import winner
 from foldwise.study.storage.creation import create_study
-from foldwise.study.storage.folder import SEALED, STORE, TRAIN, Fields, Folder
+from foldwise.study.storage.folder import SEALED, STORE, TRAIN, Folder
 from foldwise.study.storage.history import History
 from foldwise.study.storage.rows import StudyRows, read_rows
 from foldwise.study.test_evaluation import TestResult, open_test, recorded_result
@@ -120,41 +120,41 @@ class Study(Readable):
         self
         """
         start = perf_counter() - spent
-        options: Params = {"n_jobs": n_jobs, "fit_timeout": fit_timeout}
-        check_search(
-            models=models, config=config, time_budget=time_budget, nested=nested, **options
-        )
-        options |= {"client": client, "progress": progress, "store": self.path / STORE}
+        check_search(models, config, time_budget, nested, n_jobs, fit_timeout)
+        options = EngineOptions(n_jobs, True, self.path / STORE, fit_timeout, client, progress)
         requests = read_requests(self._train, estimator, grid, models, config, time_budget)
         made = self._history().searches.keys()
-        waiting = [each for each in requests if made.isdisjoint([each.key, each.cut(fit_timeout)])]
+        waiting = [
+            each
+            for each in requests
+            if made.isdisjoint([each.key, each.timed_out_key(fit_timeout)])
+        ]
         with threadpool_limits(None if n_jobs in (None, -1) else effective_n_jobs(n_jobs)):
             for done, request in enumerate(waiting):
                 left = time_budget and max(start + time_budget - perf_counter(), 0.01)
-                self._run(request, options | {"time_budget": left and left / (len(waiting) - done)})
+                self._run(request, options, left and left / (len(waiting) - done))
             for request in requests if nested else ():
                 self._nest(request, options)
             self._winner(self._searched())
         return self
 
-    def _nest(self, request: StudySearch, options: Params) -> None:
+    def _nest(self, request: StudySearch, options: EngineOptions) -> None:
         if request.key not in self._history().nested:
             entry = request.nest(options)
             with self._folder.ledger(write=True) as ledger:
                 ledger.add("nested", request.key, entry)
 
-    def _run(self, request: StudySearch, options: Params) -> None:
-        evidence, entry = request.run(options)
-        save_results(evidence, arrays := io.BytesIO())
-        key, flags, limit = request.key, request.flags, options["fit_timeout"]
-        if any("fit_timeout" in cause for cause in evidence.causes):
+    def _run(self, request: StudySearch, options: EngineOptions, budget: float | None) -> None:
+        results, entry = request.run(options, budget)
+        key, flags, limit = request.key, request.flags, options.fit_timeout
+        if entry.pop("timed_out"):
             key, flags = (
-                request.cut(limit),
+                request.timed_out_key(limit),
                 flags and flags + f" --fit-timeout {limit}" * bool(limit),
             )
         entry |= {"versions": winner.versions(entry), "flags": flags}
         with self._folder.ledger(write=True) as ledger:
-            ledger.add("search", key, entry, arrays.getvalue())
+            ledger.add("search", key, entry, save_results(results))
 
     def verdict(self) -> Verdict:
         """Return the verdict on every candidate so far, with the findings about the data."""
@@ -162,7 +162,7 @@ class Study(Readable):
 
     def leaderboard(self) -> Any:
         """Return a data frame of each family's best candidate, the winner first."""
-        return pd.DataFrame(summary.leaderboard(self._searched().evidence))
+        return pd.DataFrame(summary.leaderboard(self._searched().results))
 
     @property
     def model(self) -> Any:
@@ -220,7 +220,7 @@ class Study(Readable):
             warnings.warn(str(finding), stacklevel=2)
         return frame
 
-    def to_dict(self) -> Fields:
+    def to_dict(self) -> Json:
         """Return the object that ``foldwise show --json`` prints."""
         return summary.as_data(self.design, self._history())
 
@@ -248,9 +248,8 @@ class Study(Readable):
         return read_rows(self._folder, TRAIN, self.design)
 
     def _history(self) -> History:
-        folds = as_folds(self._train.folds, self.design.train_rows)
         with self._folder.ledger() as ledger:
-            self._known = History.read(ledger, folds, self._known)
+            self._known = History.read(ledger, self._train.cv, self._known)
         return self._known
 
     def _searched(self) -> History:

@@ -1,41 +1,38 @@
 """A study's state as text and as JSON."""
 
-import numpy as np
-
+from foldwise._typing import Json
 from foldwise.analysis.wording import Table, json_ready, mean_and_std, number, settings, span
 from foldwise.core.results.results import SearchResults
-from foldwise.study.storage.folder import Fields
 from foldwise.study.storage.history import History
 from foldwise.study.test_evaluation import recorded_result
 from foldwise.table import Design
 
 
-def leaderboard(evidence: SearchResults) -> list[Fields]:
+def leaderboard(results: SearchResults) -> list[Json]:
     """Return each family's best candidate, the winner first."""
-    seen = np.where(evidence.sound, evidence.done.sum(axis=1), 0)
-    order = np.lexsort((-np.nan_to_num(evidence.means), -seen))
     best: dict[str, int] = {}
-    for candidate in [evidence.winner, *order[seen[order] > 0].tolist()]:
-        best.setdefault(evidence.families[candidate], candidate)
+    for candidate in results.order.tolist():
+        if results.sound[candidate] or candidate == results.winner:
+            best.setdefault(results.families[candidate], candidate)
     return [
         {
             "model": family,
-            "mean": float(evidence.means[i]),
-            "std": float(evidence.scores[i, evidence.done[i]].std()),
-            "folds": int(evidence.done[i].sum()),
-            "candidates": evidence.families.count(family),
-            "params": evidence.params[i],
+            "mean": float(results.means[i]),
+            "std": float(results.scores[i, results.done[i]].std()),
+            "folds": int(results.done[i].sum()),
+            "candidates": results.families.count(family),
+            "params": results.params[i],
         }
         for family, i in best.items()
     ]
 
 
-def as_data(design: Design, history: History) -> Fields:
+def as_data(design: Design, history: History) -> Json:
     """Return the object that ``--json`` prints."""
     summary = design.summary()
     if not history.searches:
         return summary | {"winner": None, "candidates": 0, "test": None}
-    verdict, board = history.verdict(), leaderboard(history.evidence)
+    verdict, board = history.verdict(), leaderboard(history.results)
     summary["findings"] += [finding.to_dict() for finding in verdict.findings]
     summary["winner"] = {key: board[0][key] for key in ("model", "params")}
     summary["candidates"] = verdict.n_candidates
@@ -59,7 +56,7 @@ def as_blocks(design: Design, history: History) -> list[str | Table]:
         return ["No search has finished yet."]
     verdict, fits = history.verdict(), _fits(history)
     table = [["model", design.metric, "candidates", "best settings"]]
-    for row in leaderboard(history.evidence):
+    for row in leaderboard(history.results):
         score = mean_and_std(row["mean"], row["std"])
         if row["folds"] < design.n_folds:
             score = f"dropped after {row['folds']} of {design.n_folds} folds"

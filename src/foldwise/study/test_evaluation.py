@@ -1,27 +1,27 @@
 """Score the winner on the sealed rows."""
 
-from dataclasses import dataclass
-from math import inf, isfinite
-from typing import Any
+from dataclasses import dataclass, replace
+from math import isfinite
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
-from sklearn.utils import get_tags
 
-from foldwise.analysis.estimation.intervals import Scale
+from foldwise._typing import Json, Model
+from foldwise.analysis.estimation.intervals import mean_intervals
+from foldwise.analysis.estimation.resampling import error_from_scorer
 from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, Table, json_ready, number, span
 from foldwise.core.finding import Finding
-from foldwise.engine.problem import Array
+from foldwise.core.metrics.metric import Metric
+from foldwise.engine.problem import Problem
+from foldwise.engine.scoring.stand_ins import all_outputs
 from foldwise.reporting.diagnostics import Diagnostics, diagnose
 from foldwise.study.fitting import predicting
-from foldwise.study.storage.folder import Fields
 from foldwise.study.storage.history import History
 from foldwise.study.storage.rows import StudyRows
 from foldwise.table import Design
+from foldwise.validation.outer import rescoring
 
-_MAX_BLOCKS = 2000
 _MAX_LABELS = 12
 
 
@@ -59,7 +59,7 @@ class TestResult(Readable):
     findings: list[Finding]
     remark: str = ""
 
-    def to_dict(self) -> Fields:
+    def to_dict(self) -> Json:
         """Return the result as JSON-ready data, without the curves."""
         shown = self.diagnostics
         result = {
@@ -116,54 +116,26 @@ def recorded_result(design: Design, history: History) -> TestResult:
     )
 
 
-class _Answers(BaseEstimator):  # type: ignore[misc]
-    """Stands in for a fitted model, to answer for row numbers what it said once."""
-
-    def __init__(self, model: Any, X: Any) -> None:
-        self.model, self.X = model, X
-        for method in ("predict", "predict_proba", "decision_function"):
-            if hasattr(model, method):
-                setattr(
-                    self, method, self._repeating(method, np.asarray(getattr(model, method)(X)))
-                )
-        if hasattr(model, "classes_"):
-            self.classes_ = model.classes_
-
-    @staticmethod
-    def _repeating(method: str, answers: Array) -> Any:
-        def repeat(rows: Array) -> Any:
-            return answers[rows]
-
-        repeat.__name__ = method  # scorers tell methods apart by name
-        return repeat
-
-    def __sklearn_tags__(self) -> Any:
-        return get_tags(self.model)
-
-
-def open_test(model: Any, sealed: StudyRows, verdict: Verdict) -> Fields:
+def open_test(model: Model, sealed: StudyRows, verdict: Verdict) -> Json:
     """Return the entry that records a model's result on the sealed rows."""
-    design, y, weights = sealed.design, sealed.y, sealed.weights
-    scorer, everyone = get_scorer(design.scoring), np.arange(len(y))
-
-    def score(rows: Array) -> float:
-        weighted = {} if weights is None else {"sample_weight": weights[rows]}
-        try:
-            return float(scorer(answers, rows, y[rows], **weighted))
-        except ValueError:  # these rows lack a class that the metric needs
-            return np.nan
-
+    design, y, weights, cv = sealed.design, sealed.y, sealed.weights, sealed.as_test_set
+    weighted = {} if weights is None else {"sample_weight": weights}
+    problem = Problem(model, sealed.X, y, get_scorer(design.scoring), cv, score_params=weighted)
     remedy = "They stay sealed. Search a pipeline that copes with gaps and with new categories."
     with predicting(sealed.features, "the sealed rows", remedy):
-        answers = _Answers(model, sealed.X)
-        result = score(everyone)
-        interval = _interval(result, score, sealed)
-    ranking = getattr(answers, "predict_proba", None) or getattr(answers, "decision_function", None)
+        outputs = all_outputs(model, sealed.X)
+        error = error_from_scorer(rescoring(problem, model, sealed.X, outputs), cv)
+    metric, result = Metric(design.metric), float(error.scores[0])
+    classes = design.classes or []
+    positive = classes.index(design.positive) if design.positive in classes else None
+    units = cv.independent_units(cv.folds[0].test)
+    trials, _ = metric.denominator(sealed.codes if classes else None, units, positive)
+    [interval] = mean_intervals(metric, error.scores[None], replace(error, trials=trials))
     diagnostics = diagnose(
         y,
-        answers.predict(everyone),
-        classes=answers.classes_ if design.classes else None,
-        scores=ranking(everyone) if ranking else None,
+        outputs["predict"],
+        classes=model.classes_ if design.classes else None,
+        scores=outputs.get("predict_proba", outputs.get("decision_function")),
         positive=design.positive,
         weights=weights,
     )
@@ -177,39 +149,18 @@ def open_test(model: Any, sealed: StudyRows, verdict: Verdict) -> Fields:
     }
 
 
-def _interval(result: float, score: Any, sealed: StudyRows) -> tuple[float, float]:
-    """Bootstrap the rows in blocks: units that depend on each other are drawn together."""
-    design, n = sealed.design, len(sealed.frame)
-    random = np.random.default_rng(0)
-    block = random.permutation(n_units := sealed.units.max() + 1)[sealed.units] % _MAX_BLOCKS
-    if design.scheme == "time":
-        block = np.arange(n) * max(2, round(n**0.5)) // n
-    count = block.max() + 1
-    draws = random.multinomial(count, np.full(count, 1 / count), np.clip(4_000_000 // n, 40, 200))
-    scores = np.array([score(np.repeat(np.arange(n), times[block])) for times in draws])
-    scores = scores[np.isfinite(scores)]
-    if count < 2 or len(scores) < 2 or not isfinite(result):
-        return np.nan, np.nan
-    error = scores.std(ddof=1) * np.sqrt(count / (count - 1))
-    trials = n_units if design.classes else inf
-    if design.classes and design.metric != "accuracy":  # the rarest class limits what is known
-        sizes = np.unique(sealed.codes, return_counts=True)[1]
-        trials = min(n_units, len(sizes) ** 2 / (1 / sizes).sum())
-    return Scale.of(design.metric, [result]).interval(result, float(error), count - 1, trials)
-
-
 def find_gap(
     score: float, interval: tuple[float, float], verdict: Verdict, scheme: str
 ) -> Finding | None:
     """Report a test score that the two scores' uncertainties cannot reconcile with the estimate."""
     gap = score - verdict.estimate
     above = int(gap > 0)
-    reach = np.hypot(interval[1 - above] - score, verdict.interval[above] - verdict.estimate)
+    half_width = np.hypot(interval[1 - above] - score, verdict.interval[above] - verdict.estimate)
     if scheme == "time":  # the sealed rows are one period, and periods differ as the folds do
-        reach = np.hypot(reach, 2 * verdict.std)
-    if not abs(gap) > max(reach, 0.005 * abs(verdict.estimate)):  # 95%, and enough to matter
+        half_width = np.hypot(half_width, 2 * verdict.std)
+    if not abs(gap) > max(half_width, 0.005 * abs(verdict.estimate)):  # 95%, and enough to matter
         return None
-    is_certain = abs(gap) > 1.3 * reach  # 99%
+    is_certain = abs(gap) > 1.3 * half_width  # 99%
     checks = {
         "time": "whether the latest period differs from the earlier ones",
         "group": "whether the sealed groups differ from the others",
@@ -233,5 +184,5 @@ def _remark(score: float, interval: tuple[float, float], estimate: float) -> str
         return "The test set is too small to compare that with the estimate."
     return (
         f"That is {number(abs(score - estimate))} {'below' if score < estimate else 'above'} the "
-        "estimate, which is no surprise on a test set like this one."
+        "estimate, which is to be expected on a test set like this one."
     )

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices, Split
 from foldwise.analysis.checks.data import imbalance, prescaled
+from foldwise.core.cv.folds import number_groups
 from foldwise.core.finding import Finding
+from foldwise.core.metrics.metric import Metric
 from foldwise.errors import InputError
 from foldwise.table.checks.drift import new_row_findings, unreadable_cells
 from foldwise.table.checks.exclusions import find_exclusions
@@ -16,7 +19,6 @@ from foldwise.table.design import Design
 from foldwise.table.metric import choose_metric
 from foldwise.table.names import row_listing
 from foldwise.table.options import Options
-from foldwise.table.parsing.cells import Rows
 from foldwise.table.parsing.column import Column, typed_frame
 from foldwise.table.parsing.kinds import find_column_kind
 from foldwise.table.reading.grid import Table
@@ -24,7 +26,6 @@ from foldwise.table.reading.read import read_table
 from foldwise.table.schema import Schema, learn_columns
 from foldwise.table.splitting.folds import make_folds
 from foldwise.table.splitting.scheme import Scheme, choose_scheme
-from foldwise.table.splitting.test_set import Fold
 from foldwise.table.target import read_target
 
 
@@ -40,7 +41,7 @@ class Part:
         Floats, or the original labels.
     weights : ndarray or None
     units : ndarray
-        Each row's group or cluster of copies, numbered from 0: what to resample.
+        Each row's group, time or cluster of duplicates, numbered from 0: what no split divides.
     rows : ndarray
         Each row's position among the rows read. Under the time scheme they are in time order.
     """
@@ -48,8 +49,8 @@ class Part:
     X: Any
     y: NDArray[Any]
     weights: NDArray[np.float64] | None
-    units: Rows
-    rows: Rows
+    units: Indices
+    rows: Indices
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Dataset:
     design: Design
     train: Part
     test: Part
-    folds: list[Fold]
+    folds: list[Split]
     test_findings: list[Finding]
 
 
@@ -110,8 +111,8 @@ def prepare(source: Any, options: Options) -> Dataset:
     X = X.drop(columns=list(unfit))
     X_test, test_findings = _read_sealed(features, table.take(test), X)
 
-    def part(X: Any, rows: Rows) -> Part:
-        units = np.unique(scheme.units[rows], return_inverse=True)[1]
+    def part(X: Any, rows: Indices) -> Part:
+        units = number_groups(scheme.groups[rows])
         part_weights = None if weights is None else weights[rows]
         return Part(X, target.labels(rows), part_weights, units, target.rows[rows])
 
@@ -122,7 +123,7 @@ def prepare(source: Any, options: Options) -> Dataset:
         *column_findings,
         *scheme.findings,
         *fold_findings,
-        imbalance(target.labels(train), metric) if target.classes else None,
+        imbalance(target.labels(train), Metric(metric)) if target.classes else None,
     ]
     design = Design(
         schema=Schema(features, whole.layout, whole.names, options.target),
@@ -178,10 +179,10 @@ def _read(source: Any, options: Options) -> tuple[Table, Options]:
         raise table.name_error(str(error)) from None
 
 
-def _sides(scheme: Scheme) -> tuple[Rows, Rows]:
+def _sides(scheme: Scheme) -> tuple[Indices, Indices]:
     order = np.arange(len(scheme.sealed))
-    if scheme.moments is not None:
-        order = np.argsort(scheme.moments, kind="stable")
+    if scheme.times is not None:
+        order = np.argsort(scheme.times, kind="stable")
     return order[~scheme.sealed[order]], order[scheme.sealed[order]]
 
 

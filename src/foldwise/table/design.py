@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from foldwise.core.finding import Finding
-from foldwise.table.metric import make_scoring
+from foldwise.core.metrics.scorers import make_scoring
 from foldwise.table.schema import Schema
 
 
@@ -17,7 +17,7 @@ class Design:
     schema : Schema
         The features, the target's name and the file's layout.
     rows, train_rows, test_rows : int
-        Rows read, and rows on each side of the seal. A finding names any row on neither.
+        Indices read, and rows on each side of the seal. A finding names any row on neither.
     kinds : dict of str to str
         The kind of each column that was read, apart from the target.
     excluded : dict of str to str

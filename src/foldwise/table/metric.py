@@ -1,12 +1,11 @@
-"""The metric: a default that suits the target, and the scorer that honours the positive label."""
-
-from typing import Any
+"""A table's metric: the one that the user names, or a default that suits the target."""
 
 import numpy as np
 
+from foldwise._typing import Indices
+from foldwise.core.metrics.metric import Metric
 from foldwise.errors import InputError
 from foldwise.table.names import suggestion
-from foldwise.table.parsing.cells import Rows
 from foldwise.table.target import Target
 
 _SHORT_NAMES = {
@@ -15,11 +14,9 @@ _SHORT_NAMES = {
     "mse": "neg_mean_squared_error",
     "rmse": "neg_root_mean_squared_error",
 }
-_OF_POSITIVE_CLASS = {"f1", "precision", "recall", "jaccard", "average_precision"}
-_REGRESSION_WORDS = ("r2", "error", "variance", "deviance")
 
 
-def choose_metric(target: Target, train: Rows, wanted: str | None) -> str:
+def choose_metric(target: Target, train: Indices, wanted: str | None) -> str:
     """Return the scorer name that the user means, or the default for these training rows."""
     if wanted is not None:
         return _checked(_find_scorer(wanted), target)
@@ -30,22 +27,6 @@ def choose_metric(target: Target, train: Rows, wanted: str | None) -> str:
         return "accuracy" if counts.max() <= 3 * counts.min() else "balanced_accuracy"
     is_rare = counts[target.classes.index(target.positive)] < counts.sum() / 10
     return "average_precision" if is_rare else "roc_auc"
-
-
-def make_scoring(metric: str, positive: Any) -> Any:
-    """Return the metric's name, or a scorer where it has to be told the positive label."""
-    from sklearn import metrics
-
-    if positive is None or positive == 1:
-        return metric
-    if metric == "neg_brier_score":
-        options = {"greater_is_better": False, "response_method": "predict_proba"}
-        return metrics.make_scorer(metrics.brier_score_loss, pos_label=positive, **options)
-    if metric not in _OF_POSITIVE_CLASS:
-        return metric
-    method = ("decision_function", "predict_proba") if "average" in metric else "predict"
-    score = getattr(metrics, f"{metric}_score")
-    return metrics.make_scorer(score, response_method=method, pos_label=positive)
 
 
 def _find_scorer(wanted: str) -> str:
@@ -62,12 +43,11 @@ def _find_scorer(wanted: str) -> str:
 
 
 def _checked(metric: str, target: Target) -> str:
-    for_regression = any(word in metric for word in _REGRESSION_WORDS)
+    for_regression = Metric(metric).is_for_regression
     if for_regression != (target.classes is None):
         task, example = ("classification", "accuracy") if for_regression else ("regression", "r2")
         raise InputError(f"--metric {metric} does not score {task}. Try {example}, or set --task.")
-    is_binary_only = metric in _OF_POSITIVE_CLASS | {"roc_auc"} or "likelihood" in metric
-    if is_binary_only and len(target.classes or []) > 2:
+    if Metric(metric).needs_two_classes and len(target.classes or []) > 2:
         other = {"roc_auc": "roc_auc_ovr"}.get(metric, "f1_macro")
         raise InputError(f"--metric {metric} needs two classes, and there are more. Try {other}.")
     if metric.endswith("_samples"):

@@ -1,6 +1,6 @@
 """The schema: what training learnt about the columns, so that other rows are read alike."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,13 +46,9 @@ class Schema:
     names: list[str]
     target: str
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the schema as JSON-ready data."""
-        return asdict(self)
-
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Schema":
-        """Rebuild a schema from `to_dict`."""
+        """Rebuild a schema from its part of `Design.to_dict`."""
         columns = [Column(**column) for column in data["columns"]]
         return cls(columns, Layout(**data["layout"]), data["names"], data["target"])
 

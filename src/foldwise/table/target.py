@@ -8,12 +8,13 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.checks.drift import unreadable_cells
 from foldwise.table.names import listing, row_listing
 from foldwise.table.options import Options
-from foldwise.table.parsing.cells import Rows, as_text, find_levels, level_key
+from foldwise.table.parsing.cells import as_text, find_levels, level_key
 from foldwise.table.parsing.kinds import find_column_kind
 from foldwise.table.reading.grid import Table
 
@@ -38,18 +39,18 @@ class Target:
     findings : list of Finding
     """
 
-    rows: Rows
+    rows: Indices
     values: NDArray[Any]
     classes: list[Any] | None
     positive: Any
     findings: list[Finding]
 
     @property
-    def strata(self) -> Rows:
+    def strata(self) -> Indices:
         """Each row's class; one stratum for regression."""
         return self.values if self.classes else np.zeros(len(self.rows), np.intp)
 
-    def labels(self, rows: Rows) -> NDArray[Any]:
+    def labels(self, rows: Indices) -> NDArray[Any]:
         """Return the target of these rows as the model will see it."""
         if self.classes is None:
             return self.values[rows]
@@ -124,7 +125,7 @@ def _usual_task(values: Any) -> str:
     return "classification" if is_coded and is_filled else "regression"
 
 
-def _classes(rows: Rows, values: Any, findings: list[Finding]) -> Target:
+def _classes(rows: Indices, values: Any, findings: list[Finding]) -> Target:
     if values.dtype.kind == "f":
         # scikit-learn takes fractions for a regression target.
         values = values.astype(int) if (values % 1 == 0).all() else values.astype(str)

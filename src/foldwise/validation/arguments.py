@@ -1,77 +1,56 @@
 """Read the arguments that the validation functions have in common."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
+from sklearn.base import is_classifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from foldwise import _sklearn
-from foldwise.engine.problem import Fold, Params, Problem, StorePath, draw_folds
-from foldwise.search.splitting import (
-    choose_splitter,
-    nest_groups,
-    routing_splitter,
-    stored_seed,
-    walks_forward,
-)
+from foldwise._typing import CV, Estimator, Params, Samples, Scorer, Splitter, StorePath
+from foldwise.core.cv.choosing import choose_splitter, is_fold_count, routing_splitter
+from foldwise.core.cv.plan import CVPlan
+from foldwise.engine.problem import Problem
+from foldwise.engine.store.database import stored_seed
 
 
-@dataclass(frozen=True)
-class Request:
-    """A problem, and how to split it."""
+class Arguments(NamedTuple):
+    """A problem with its folds drawn, and how to draw them again."""
 
     problem: Problem
-    splitter: Any
+    splitter: Splitter
     split_params: Params
 
-    def folds(self) -> list[Fold]:
-        """Draw the folds."""
-        return draw_folds(self.splitter, self.problem.X, self.problem.y, self.split_params)
 
-    def asking(self, **changes: Any) -> Problem:
-        """Return the problem with other settings."""
-        return replace(self.problem, **changes)
-
-
-def read_request(
+def read_arguments(
     caller: str,
-    estimator: Any,
-    X: Any,
-    y: Any,
-    *,
-    groups: Any,
-    cv: Any,
-    scorer: Any,
+    estimator: Estimator,
+    data: tuple[Samples, Samples | None, Samples | None],
+    cv: CV,
+    scorer: Scorer | None,
     params: Params | None,
     store: StorePath = None,
-) -> Request:
-    """Check the data, and send each piece of metadata where scikit-learn would."""
-    _sklearn.check_groups_routing_disabled(groups)
-    X, y, groups = indexable(X, y, groups)
-    params = params or {}
+) -> Arguments:
+    """Check `data`, which is X, y and groups, and send the metadata where scikit-learn would."""
+    _sklearn.check_groups_routing_disabled(data[2])
+    X, y, groups = indexable(*data)
+    routed = [params or {}, {}, {"groups": groups}]
     if _sklearn.routing_enabled():
-        fit_params, score_params, split_params = _route(caller, estimator, cv, scorer, params)
-        groups = split_params.get("groups")
-    else:
-        estimator, nested = nest_groups(estimator, y, groups)
-        fit_params, score_params, split_params = nested | params, {}, {"groups": groups}
-    splitter = choose_splitter(cv, estimator, y, groups, stored_seed(store))
-    problem = Problem(
-        estimator,
-        X,
-        y,
-        scorer,
-        fit_params,
-        score_params,
-        groups=groups,
-        ordered=walks_forward(splitter),
-    )
-    return Request(problem, splitter, split_params)
+        routed = _route(caller, estimator, cv, scorer, params or {})
+    fit_params, score_params, split_params = routed
+    groups, classifier = split_params.get("groups"), is_classifier(estimator)
+    # A permutation test shuffles within its groups, so a splitter may divide them on purpose.
+    whole = None if caller == "permutation_test_score" and not is_fold_count(cv) else groups
+    splitter = choose_splitter(cv, y, whole, classifier, stored_seed(store))
+    plan = CVPlan.draw(splitter, X, y, split_params)
+    problem = Problem(estimator, X, y, scorer, plan, fit_params, score_params)
+    return Arguments(problem, splitter, split_params)
 
 
-def _route(caller: str, estimator: Any, cv: Any, scorer: Any, params: Params) -> list[Params]:
+def _route(
+    caller: str, estimator: Estimator, cv: CV, scorer: Scorer | None, params: Params
+) -> list[Params]:
     consumers = {
         "estimator": (estimator, "fit"),
         "scorer": (scorer, "score"),

@@ -1,7 +1,8 @@
 """Cross-validate one estimator."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse
@@ -11,23 +12,40 @@ from sklearn.metrics import check_scoring
 from sklearn.preprocessing import LabelEncoder
 
 from foldwise import _sklearn
+from foldwise._typing import (
+    CV,
+    Array,
+    CVResults,
+    ErrorScore,
+    Estimator,
+    Floats,
+    Model,
+    Params,
+    Progress,
+    Samples,
+    Scoring,
+    StorePath,
+)
 from foldwise.engine.evaluate import evaluate
 from foldwise.engine.notices import report_failures
-from foldwise.engine.problem import Array, EngineOptions, Params, Progress, StorePath
+from foldwise.engine.problem import EngineOptions
 from foldwise.search.docs import documented
-from foldwise.validation.arguments import read_request
+from foldwise.validation.arguments import read_arguments
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @documented
 @_sklearn.validated_like(original.cross_validate)
 def cross_validate(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Samples,
+    y: Samples | None = None,
     *,
-    groups: Any = None,
-    scoring: Any = None,
-    cv: Any = None,
+    groups: Samples | None = None,
+    scoring: Scoring = None,
+    cv: CV = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: Params | None = None,
@@ -35,13 +53,13 @@ def cross_validate(
     return_train_score: bool = False,
     return_estimator: bool = False,
     return_indices: bool = False,
-    error_score: Any = np.nan,
+    error_score: ErrorScore = np.nan,
     share: bool = True,
     store: StorePath = None,
     fit_timeout: float | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     progress: Progress = "auto",
-) -> dict[str, Any]:
+) -> CVResults:
     """Score an estimator by cross-validation, with one or several metrics.
 
     Returns
@@ -51,25 +69,18 @@ def cross_validate(
     """
     options = EngineOptions(n_jobs, share, store, fit_timeout, client, progress, verbose)
     scorer = check_scoring(estimator, scoring=scoring, raise_exc=error_score == "raise")
-    request = read_request(
-        "cross_validate",
-        estimator,
-        X,
-        y,
-        groups=groups,
-        cv=cv,
-        scorer=scorer,
-        params=params,
-        store=store,
+    problem, *_ = read_arguments(
+        "cross_validate", estimator, (X, y, groups), cv, scorer, params, store
     )
-    problem = request.asking(
+    problem = replace(
+        problem,
         error_score=error_score,
         train_scores=return_train_score,
         collect=_the_estimator if return_estimator else None,
     )
-    table = evaluate(problem, [{}], request.folds(), options)
-    report_failures(table.errors.values(), table.done.size, error_score, fatal=True)
-    results: dict[str, Any] = {"fit_time": table.fit_time[0], "score_time": table.score_time[0]}
+    table = evaluate(problem, [{}], options)
+    report_failures(table)
+    results: CVResults = {"fit_time": table.fit_time[0], "score_time": table.score_time[0]}
     if return_estimator:
         results["estimator"] = [
             clone(estimator) if table.failed[0, fold] else table.collected[0, fold]
@@ -80,37 +91,37 @@ def cross_validate(
             "train": tuple(fold.train for fold in table.folds),
             "test": tuple(fold.test for fold in table.folds),
         }
-    for name in table.names():
+    for name in table.names:
         for side in ("test", "train")[: 1 + return_train_score]:
             results[f"{side}_{name}"] = table.scores(name, side)[0]
     return results
 
 
-def _the_estimator(estimator: Any, X: Any) -> Any:
+def _the_estimator(estimator: Model, X: Samples | None) -> Model:
     return estimator
 
 
 @documented
 @_sklearn.validated_like(original.cross_val_score)
 def cross_val_score(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Samples,
+    y: Samples | None = None,
     *,
-    groups: Any = None,
-    scoring: Any = None,
-    cv: Any = None,
+    groups: Samples | None = None,
+    scoring: Scoring = None,
+    cv: CV = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: Params | None = None,
     pre_dispatch: int | str | None = "2*n_jobs",
-    error_score: Any = np.nan,
+    error_score: ErrorScore = np.nan,
     share: bool = True,
     store: StorePath = None,
     fit_timeout: float | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     progress: Progress = "auto",
-) -> Array:
+) -> Floats:
     """Score an estimator by cross-validation, with one metric.
 
     Returns
@@ -140,12 +151,12 @@ def cross_val_score(
 @documented
 @_sklearn.validated_like(original.cross_val_predict)
 def cross_val_predict(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Samples,
+    y: Samples | None = None,
     *,
-    groups: Any = None,
-    cv: Any = None,
+    groups: Samples | None = None,
+    cv: CV = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: Params | None = None,
@@ -153,9 +164,9 @@ def cross_val_predict(
     method: str = "predict",
     share: bool = True,
     fit_timeout: float | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     progress: Progress = "auto",
-) -> Any:
+) -> Samples:
     """Predict each row with a model that was fitted without it.
 
     Returns
@@ -164,10 +175,8 @@ def cross_val_predict(
         The output of `method`, in the order of the rows.
     """
     options = EngineOptions(n_jobs, share, None, fit_timeout, client, progress, verbose)
-    request = read_request(
-        "cross_val_predict", estimator, X, y, groups=groups, cv=cv, scorer=None, params=params
-    )
-    folds, X, y = request.folds(), request.problem.X, request.problem.y
+    problem, *_ = read_arguments("cross_val_predict", estimator, (X, y, groups), cv, None, params)
+    folds, X, y = problem.cv.folds, problem.X, problem.y
     rows = np.concatenate([fold.test for fold in folds])
     if not _sklearn.is_permutation(rows, _sklearn.count_rows(X)):
         raise ValueError(
@@ -181,8 +190,8 @@ def cross_val_predict(
     y = _sklearn.move_to(y, xp=xp, device=device)
     collect = partial(_respond, method, n_classes)
     shared = None if method == "predict_log_proba" else method  # which no shortcut gives
-    problem = request.asking(y=y, error_score="raise", collect=collect, collected_method=shared)
-    table = evaluate(problem, [{}], folds, options)
+    problem = replace(problem, y=y, error_score="raise", collect=collect, collected_method=shared)
+    table = evaluate(problem, [{}], options)
     parts, order = [table.collected[0, fold] for fold in range(len(folds))], rows.argsort()
     if scipy.sparse.issparse(parts[0]):
         return scipy.sparse.vstack(parts, format=parts[0].format)[order]
@@ -191,7 +200,7 @@ def cross_val_predict(
     return xp.take(xp.concat(parts), xp.asarray(order, device=device), axis=0)
 
 
-def _number_classes(y: Any) -> tuple[Any, list[int]]:
+def _number_classes(y: Samples) -> tuple[Array, list[int]]:
     """Replace labels by their positions, so that a fold which lacks a class can be aligned."""
     y = _sklearn.get_namespace(y)[0].asarray(y)
     encoders = [LabelEncoder().fit(column) for column in ([y] if y.ndim == 1 else y.T)]
@@ -201,7 +210,9 @@ def _number_classes(y: Any) -> tuple[Any, list[int]]:
     return np.column_stack(columns), [len(encoder.classes_) for encoder in encoders]
 
 
-def _respond(method: str, n_classes: list[int] | None, estimator: Any, X: Any) -> Any:
+def _respond(
+    method: str, n_classes: list[int] | None, estimator: Model, X: Samples | None
+) -> Samples:
     output = getattr(estimator, method)(X)
     if n_classes is None:
         return output

@@ -1,166 +1,103 @@
 """Find a search's winner within each outer training fold."""
 
-from dataclasses import fields
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
-from sklearn import model_selection as original
-from sklearn.base import clone
-from sklearn.metrics import check_scoring
-from sklearn.utils import get_tags
+from sklearn.base import is_classifier
 
 from foldwise import _sklearn
+from foldwise._typing import CV, Params
 from foldwise.analysis.simplicity import Simplest
-from foldwise.engine.problem import Array, EngineOptions, Params, Problem
-from foldwise.engine.scoring.rows import take
+from foldwise.core.cv.choosing import count_splits, is_k_fold
+from foldwise.core.cv.folds import Fold
+from foldwise.core.cv.inner import inner_plan
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.results.ranking import ScoreTable
+from foldwise.core.results.results import SearchResults
+from foldwise.engine.evaluate import evaluate
+from foldwise.engine.notices import report_failures
+from foldwise.engine.problem import EngineOptions, Problem
+from foldwise.engine.store.database import stored_seed
 from foldwise.errors import InputError
-from foldwise.search import grid, halving
-from foldwise.search.base import Search
-from foldwise.search.fitted import fold_shape
-from foldwise.search.splitting import is_fold_count, last_step, nest_groups
-from foldwise.validation.pairs import crosswise_scores, partitions
-
-if TYPE_CHECKING:
-    from foldwise.validation.outer import Outer
-
-_OURS = {
-    original.GridSearchCV: grid.GridSearchCV,
-    original.RandomizedSearchCV: grid.RandomizedSearchCV,
-    _sklearn.HalvingGridSearchCV: halving.HalvingGridSearchCV,
-    _sklearn.HalvingRandomSearchCV: halving.HalvingRandomSearchCV,
-}
-_PLAIN_FOLDS = (original.KFold, original.StratifiedKFold)
-_GROUP_FOLDS = (original.GroupKFold, original.StratifiedGroupKFold)
+from foldwise.search.loop.loop import Tuner
 
 
-def main_scoring(search: Any) -> Any:
-    """Return the one metric by which a search chooses."""
-    scoring = search.scoring
-    if callable(scoring) and isinstance(search.refit, str):
-        return partial(_one_score, scoring, search.refit)
-    if not isinstance(scoring, list | tuple | set | dict):
-        return scoring
-    chosen = search.refit.metric if isinstance(search.refit, Simplest) else search.refit
-    name = chosen if isinstance(chosen, str) else next(iter(scoring))
-    if name not in scoring:
-        raise InputError(f"refit={name!r} is not among the metrics. Choose one of {list(scoring)}.")
-    return scoring[name] if isinstance(scoring, dict) else name
+def inner_winners(tuner: Tuner, problem: Problem, cv: CV, own_folds: bool = False) -> list[Params]:
+    """Return what a tuner chooses on the training rows of each of a problem's folds.
 
-
-def _one_score(scorer: Any, name: str, *data: Any, **params: Any) -> Any:
-    scores = scorer(*data, **params)
-    return scores[name] if isinstance(scores, dict) else scores
-
-
-def grouped_cv(cv: Any, groups: Any) -> Any:
-    """Turn plain k-fold into a number of folds, which keeps any groups whole."""
-    return cv.n_splits if groups is not None and type(cv) in _PLAIN_FOLDS else cv
-
-
-def route(estimator: Any, scorer: Any, params: Params) -> tuple[Params, Params]:
-    """Return the parameters of the fit and of the scorer. Weights go to both."""
-    routed = _route_search(grid.GridSearchCV(estimator, {}, scoring=scorer), params)
-    return dict(routed.estimator.fit), dict(routed.scorer.score)
-
-
-def _route_search(search: Any, params: Params) -> Any:
-    routed = type(search)._get_routed_params_for_fit(search, params)
-    name = "sample_weight"
-    if name in routed.estimator.fit and not _sklearn.routing_enabled():
-        prefix, _ = last_step(search.estimator)  # a pipeline takes weights only under a step's name
-        routed.estimator.fit[prefix + name] = routed.estimator.fit.pop(name)
-    return routed
-
-
-def inner_winners(search: Any, outer: "Outer", options: EngineOptions, own: bool) -> list[Params]:
-    """Return the parameters that the search chooses on each outer fold's training rows."""
-    search = _prepared(search, outer, options)
-    passes = None if own or not _may_use_outer_folds(search, outer) else partitions(outer.folds)
+    These are split as `cv` asks or, unless `own_folds`, by the other outer folds if those serve.
+    """
+    seed = stored_seed(tuner.options.store)
+    repeats = None if own_folds or not _may_share(tuner, problem.cv, cv) else _repeats(problem.cv)
     # With many outer folds, all their pairs are more fits than the search's own folds.
-    if not passes or not 3 <= len(passes[0]) <= 2 * _n_splits(search.cv) + 1:
-        return [_search_within(search, outer, fold.train) for fold in outer.folds]
-    candidates, scorer = _candidates(search), check_scoring(search.estimator, search.scoring)
-    problem = Problem(
-        clone(search.estimator),
-        outer.X,
-        outer.y,
-        scorer,
-        *route(search.estimator, scorer, outer.params),
-        error_score=search.error_score,
-        groups=outer.groups,
-    )
-    tables = crosswise_scores(problem, candidates, passes, options)
-    return [candidates[_choose(search.refit, candidates, scores)] for scores in tables]
+    if tuner.candidates and repeats and 3 <= len(repeats[0]) <= 2 * count_splits(cv) + 1:
+        candidates = tuner.candidates(seed)
+        tables = _pairwise_scores(problem, candidates, repeats, tuner.options)
+        return [candidates[_choose(tuner, candidates, table)] for table in tables]
+    winners, classifier = [], is_classifier(problem.estimator)
+    for fold in problem.cv.folds:
+        inner = problem.subset(fold.train)
+        run = tuner.search(
+            replace(inner, cv=inner_plan(inner.cv, cv, inner.X, inner.y, classifier, seed))
+        )
+        winners.append(run.params[run.choose(tuner.rule)])
+    return winners
 
 
-def _prepared(search: Any, outer: "Outer", options: EngineOptions) -> Any:
-    """Return foldwise's form of a search, with one metric and folds that suit the outer ones."""
-    search = clone(search)
-    if type(search) in _OURS:
-        search = _OURS[type(search)](**search.get_params(deep=False))
-    if isinstance(search, Search):
-        search.set_params(**{each.name: getattr(options, each.name) for each in fields(options)})
-    if not callable(search.refit) or isinstance(search.refit, Simplest):
-        rule = Simplest(search.refit.order) if callable(search.refit) else False
-        search.set_params(scoring=main_scoring(search), refit=rule)
-    ordered = len(outer.folds) > 1 and fold_shape(outer.folds)[1]
-    if ordered and is_fold_count(search.cv):
-        return search.set_params(cv=original.TimeSeriesSplit(search.cv or 5))
-    if not is_fold_count(search.cv) and not hasattr(search.cv, "split"):
-        search.cv = len(list(search.cv))  # listed splits index all the rows, not a training fold's
-    return search.set_params(cv=grouped_cv(search.cv, outer.groups))
+def _may_share(tuner: Tuner, outer: CVPlan, cv: CV) -> bool:
+    """Tell whether the outer folds are what the search asks for, and it scores them all."""
+    is_plain = not tuner.race and not tuner.time_budget and isinstance(tuner.rule, Simplest | None)
+    lacks_groups = outer.groups is None and isinstance(cv, _sklearn.GroupsConsumerMixin)
+    return is_plain and is_k_fold(cv) and not outer.divides_groups and not lacks_groups
 
 
-def _n_splits(cv: Any) -> int:
-    return int(cv or 5 if is_fold_count(cv) else cv.n_splits)
+def _repeats(cv: CVPlan) -> list[list[Fold]] | None:
+    """Cut the folds into repeats that each test every row once and train on the rest."""
+    n_rows, repeats = cv.folds[0].n_rows, []
+    current, seen = [], np.zeros(n_rows, bool)
+    for fold in cv.folds:
+        if seen[fold.test].any() or fold.n_train + len(fold.test) != n_rows:
+            return None
+        seen[fold.test] = True
+        current.append(fold)
+        if seen.all():
+            repeats.append(current)
+            current, seen = [], np.zeros(n_rows, bool)
+    return None if current or len(set(map(len, repeats))) > 1 else repeats
 
 
-def _may_use_outer_folds(search: Any, outer: "Outer") -> bool:
-    """Tell whether the candidates are known in advance, and the search's folds plain k-fold."""
-    if type(search) not in (grid.GridSearchCV, grid.RandomizedSearchCV):
-        return False
-    if search.race or search.time_budget or not isinstance(search.refit, bool | Simplest):
-        return False
-    if outer.groups is None:
-        return is_fold_count(search.cv) or type(search.cv) in _PLAIN_FOLDS
-    groups = np.asarray(outer.groups)
-    whole = not any(set(groups[fold.test]) & set(groups[fold.train]) for fold in outer.folds)
-    return whole and (is_fold_count(search.cv) or type(search.cv) in _GROUP_FOLDS)
+def _pairwise_scores(
+    problem: Problem, candidates: list[Params], repeats: list[list[Fold]], options: EngineOptions
+) -> list[ScoreTable]:
+    """Return each outer fold's scores on the other folds of its repeat.
+
+    The fit that leaves out folds i and j is scored on j for outer fold i, and on i for j.
+    """
+    k, rows = len(repeats[0]), np.arange(repeats[0][0].n_rows)
+    pairs = [
+        Fold(np.delete(rows, np.r_[i.test, j.test]), j.test, len(rows), second_test=i.test)
+        for folds in repeats
+        for i, j in combinations(folds, 2)
+    ]
+    table = evaluate(problem, candidates, options, pairs)
+    report_failures(table)
+    # The second test rows are scored in the place of the training rows.
+    scores = np.hstack([table.scores(), table.scores(side="train")])
+    failed = np.hstack([table.failed, table.failed])
+    first, second = np.triu_indices(k, 1)
+    starts = k * np.arange(len(repeats))[:, None]
+    outer_fold = np.r_[(starts + first).ravel(), (starts + second).ravel()]
+    done, rounds = np.ones((len(candidates), k - 1), bool), np.zeros(len(candidates), np.intp)
+    columns = (outer_fold == fold for fold in range(k * len(repeats)))
+    return [ScoreTable(scores[:, own], done, failed[:, own], rounds) for own in columns]
 
 
-def _candidates(search: Any) -> list[Params]:
-    search._validate_params()
-    search._check_size()
-    candidates: list[Params] = []
-    search.n_splits_ = _n_splits(search.cv)
-    context = search._init_callback_context(max_subtasks=1)
-    search._run_search(lambda params, **_: candidates.extend(params), callback_ctx=context)
-    return candidates
-
-
-def _choose(rule: Any, candidates: list[Params], scores: Array) -> int:
-    means = np.nan_to_num(scores.mean(axis=1), nan=-np.inf, neginf=-np.inf)
-    if not np.isfinite(means).any():
+def _choose(tuner: Tuner, candidates: list[Params], table: ScoreTable) -> int:
+    if not np.isfinite(table.means).any():
         raise InputError(
             "No candidate has a finite score on the inner folds. Give the search "
             "error_score='raise' to see why, or use fewer folds."
         )
-    if not rule:
-        return int(means.argmax())
-    splits = {f"split{i}_test_score": column for i, column in enumerate(scores.T)}
-    return int(
-        rule({"params": candidates, "mean_test_score": means, "rank_test_score": -means} | splits)
-    )
-
-
-def _search_within(search: Any, outer: "Outer", rows: Array) -> Params:
-    search, nested = nest_groups(clone(search), outer.y, outer.groups)
-    search._get_routed_params_for_fit = partial(_route_search, search)
-    if get_tags(search).input_tags.pairwise:
-        X = _sklearn.take_split(search, outer.X, None, rows)[0]
-    else:
-        X = take(outer.X, rows)
-    y = None if outer.y is None else take(outer.y, rows)
-    search.fit(X, y, **_sklearn.take_params(outer.X, outer.params | nested, rows))
-    return dict(search.best_params_)
+    results = SearchResults.of(table, candidates, CVPlan.without_rows(None, table.done.shape[1]))
+    return tuner.rule.choose(results) if isinstance(tuner.rule, Simplest) else results.winner

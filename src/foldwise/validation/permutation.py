@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from sklearn import model_selection as original
@@ -11,20 +11,29 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, TimeSer
 from sklearn.utils import check_random_state
 
 from foldwise import _sklearn
-from foldwise.engine.evaluate import Engine
-from foldwise.engine.problem import (
+from foldwise._typing import (
+    CV,
     Array,
-    EngineOptions,
-    Fold,
+    Estimator,
     Params,
     Progress,
+    RandomState,
+    Samples,
+    Scoring,
+    Splitter,
     StorePath,
-    draw_folds,
 )
+from foldwise.core.cv.folds import Fold, draw_folds
+from foldwise.engine.evaluate import Engine
+from foldwise.engine.problem import EngineOptions
 from foldwise.engine.scoring.rows import take
+from foldwise.engine.store.database import stored_seed
 from foldwise.search.docs import documented
-from foldwise.search.splitting import stored_seed
-from foldwise.validation.arguments import Request, read_request
+from foldwise.validation.arguments import read_arguments
+
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 # Row indices held at once, over the permutations of one round.
 _INDICES_PER_ROUND = 1 << 22
@@ -33,22 +42,22 @@ _INDICES_PER_ROUND = 1 << 22
 @documented
 @_sklearn.validated_like(original.permutation_test_score)
 def permutation_test_score(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Samples,
+    y: Samples | None,
     *,
-    groups: Any = None,
-    cv: Any = None,
+    groups: Samples | None = None,
+    cv: CV = None,
     n_permutations: int = 100,
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
     verbose: int = 0,
-    scoring: Any = None,
+    scoring: Scoring = None,
     params: Params | None = None,
     share: bool = True,
     store: StorePath = None,
     fit_timeout: float | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     progress: Progress = "auto",
 ) -> tuple[float, Array, float]:
     """Tell how often a shuffled target scores as well as the real one.
@@ -61,29 +70,23 @@ def permutation_test_score(
     """
     options = EngineOptions(n_jobs, share, store, fit_timeout, client, progress, verbose)
     scorer = check_scoring(estimator, scoring=scoring)
-    request = read_request(
-        "permutation_test_score",
-        estimator,
-        X,
-        y,
-        groups=groups,
-        cv=cv,
-        scorer=scorer,
-        params=params,
-        store=store,
+    problem, splitter, split_params = read_arguments(
+        "permutation_test_score", estimator, (X, y, groups), cv, scorer, params, store
     )
-    _warn_if_unshuffleable(request.problem.y, groups)
+    _warn_if_unshuffleable(problem.y, groups)
     rng = check_random_state(stored_seed(store) if random_state is None else random_state)
-    fixed = request.folds() if _ignores_target(request.splitter) else None
+    fixed, folds = _ignores_target(splitter), problem.cv.folds
     rows = np.arange(_sklearn.count_rows(X))
     means: list[float] = []
     pending: list[list[Fold]] = []
-    with Engine(request.asking(error_score="raise", revisits_folds=bool(fixed)), options) as engine:
+    with Engine(replace(problem, error_score="raise", revisits_folds=fixed), options) as engine:
         for turn in range(n_permutations + 1):
             order = _sklearn.shuffle_within_groups(rows, groups, rng) if turn else rows
-            pending.append(
-                [replace(fold, relabel=order) for fold in fixed or _redraw(request, order)]
-            )
+            if turn and not fixed:
+                folds = draw_folds(
+                    splitter, problem.X, take(cast(Samples, problem.y), order), split_params
+                )
+            pending.append([replace(fold, relabel=order) for fold in folds])
             if (
                 turn == n_permutations
                 or len(pending) * len(pending[0]) * len(rows) > _INDICES_PER_ROUND
@@ -96,15 +99,10 @@ def permutation_test_score(
     return score, others, (as_good.sum() + 1) / (n_permutations + 1)
 
 
-def _ignores_target(splitter: Any) -> bool:
+def _ignores_target(splitter: Splitter) -> bool:
     plain = type(splitter) in (KFold, GroupKFold, LeaveOneGroupOut, TimeSeriesSplit)
     shuffles = getattr(splitter, "shuffle", False)
-    return plain and (not shuffles or isinstance(splitter.random_state, int))
-
-
-def _redraw(request: Request, order: Array) -> list[Fold]:
-    y = take(request.problem.y, order)
-    return draw_folds(request.splitter, request.problem.X, y, request.split_params)
+    return plain and (not shuffles or isinstance(getattr(splitter, "random_state", None), int))
 
 
 def _mean_scores(engine: Engine, permutations: list[list[Fold]]) -> list[float]:
@@ -115,7 +113,7 @@ def _mean_scores(engine: Engine, permutations: list[list[Fold]]) -> list[float]:
     return [scores.mean() for scores in np.split(table.scores()[0], ends[:-1])]
 
 
-def _warn_if_unshuffleable(y: Any, groups: Any) -> None:
+def _warn_if_unshuffleable(y: Samples | None, groups: Samples | None) -> None:
     if groups is None:
         return
     _, first, member_of = np.unique(np.asarray(groups), return_index=True, return_inverse=True)

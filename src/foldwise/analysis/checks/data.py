@@ -1,65 +1,45 @@
 """Faults of the data, or of how it was split, that make a cross-validated score mislead."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise._typing import Samples
 from foldwise.analysis.checks.duplicates import (
     chance_explains,
     columns_of,
     duplicate_clusters,
     value_keys,
 )
+from foldwise.core.cv.plan import CVPlan
 from foldwise.core.finding import Finding
-
-Folds = Sequence[tuple[NDArray[Any], NDArray[Any]]]
-
-# Metrics that a constant guess of the largest class does well on.
-_MAJORITY_METRICS = {"accuracy", "accuracy_score"} | {
-    f"{name}_{average}"
-    for name in ("f1", "precision", "recall", "jaccard")
-    for average in ("micro", "weighted")
-}
+from foldwise.core.metrics.metric import Metric
 
 
-def data_findings(X: Any, y: Any, folds: Folds, *, metric: str, classifier: bool) -> list[Finding]:
-    """Check the data that a search was run on.
-
-    Parameters
-    ----------
-    X : array, data frame, sparse matrix or list of texts
-    y : array-like or None
-    folds : sequence of (train, test) index arrays
-    metric : str
-        A scikit-learn scorer's name, or free text.
-    classifier : bool
-        Whether `y` holds class labels.
-
-    Returns
-    -------
-    list of Finding
-    """
-    found = [duplicate_rows(X, y, folds), prescaled(X)]
+def data_findings(
+    X: Samples, y: Samples | None, cv: CVPlan, metric: Metric, classifier: bool
+) -> list[Finding]:
+    """Check the data that a search was run on. `classifier` says that `y` holds class labels."""
+    found = [duplicate_rows(X, y, cv), prescaled(X)]
     target = np.asarray(y)
     if target.ndim == 1 or target.shape[1:] == (1,):
         target = target.ravel()
-        found.append(sorted_target(target, folds, classifier=classifier))
+        found.append(sorted_target(target, cv, classifier=classifier))
         if classifier:
-            found += [rare_class(target, _folds_per_pass(folds)), imbalance(target, metric)]
+            single_rows = all(len(fold.test) < 2 for fold in cv.folds)
+            n_folds = 0 if single_rows else round(cv.folds_per_repeat)
+            found += [rare_class(target, n_folds), imbalance(target, metric)]
     return [finding for finding in found if finding]
 
 
-def sorted_target(y: NDArray[Any], folds: Folds, *, classifier: bool) -> Finding | None:
+def sorted_target(y: NDArray[Any], cv: CVPlan, *, classifier: bool) -> Finding | None:
     """Report folds that are blocks of consecutive rows between which the target differs."""
     from scipy.special import chdtrc
 
-    tests = [np.asarray(test) for _, test in folds]
-    if len(tests) < 2 or any(len(t) < 2 or np.ptp(t) + 1 != len(t) for t in tests):
+    tests = [fold.test for fold in cv.folds]
+    if cv.ordered or len(tests) < 2 or any(len(t) < 2 or np.ptp(t) + 1 != len(t) for t in tests):
         return None
-    if all(np.max(train) < np.min(test) for train, test in folds):
-        return None  # Walking forward in time is deliberate.
     rows = np.concatenate(tests)
     fold = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
     _, codes, counts = np.unique(value_keys(y[rows]), return_inverse=True, return_counts=True)
@@ -86,13 +66,13 @@ def sorted_target(y: NDArray[Any], folds: Folds, *, classifier: bool) -> Finding
     )
 
 
-def duplicate_rows(X: Any, y: Any, folds: Folds) -> Finding | None:
-    """Report validation rows that have a copy among the training rows of their fold."""
+def duplicate_rows(X: Samples, y: Samples | None, cv: CVPlan) -> Finding | None:
+    """Report validation rows that have a duplicate among the training rows of their fold."""
     clusters = duplicate_clusters(X)
     if chance_explains(X, y, clusters):
         return None
     straddles = np.zeros(len(clusters), bool)
-    for train, test in folds:
+    for train, test in cv.split():
         trained = np.zeros(len(clusters), bool)
         trained[clusters[train]] = True
         straddles[test] |= trained[clusters[test]]
@@ -101,14 +81,14 @@ def duplicate_rows(X: Any, y: Any, folds: Folds) -> Finding | None:
     return Finding(
         "duplicate-rows",
         "warning" if straddles.mean() >= 0.02 else "note",
-        f"{straddles.sum():,} of {len(clusters):,} rows are validated while a copy of them is "
-        "in training, more than chance explains, which rewards memorising. Drop the copies, or "
+        f"{straddles.sum():,} of {len(clusters):,} rows are validated while a duplicate of them is "
+        "in training, more than chance explains, which rewards memorising. Drop the duplicates, or "
         "give them one group and use GroupKFold; oversample only inside the pipeline.",
     )
 
 
 def prescaled(X: Any) -> Finding | None:
-    """Report columns whose mean is 0 and standard deviation 1 to more digits than luck gives."""
+    """Report columns whose mean is 0 and standard deviation 1 to more digits than chance gives."""
     if hasattr(X, "tocsr"):
         return None
     scaled = measured = 0
@@ -147,9 +127,9 @@ def rare_class(y: NDArray[Any], n_folds: int) -> Finding | None:
     )
 
 
-def imbalance(y: NDArray[Any], metric: str) -> Finding | None:
+def imbalance(y: NDArray[Any], metric: Metric) -> Finding | None:
     """Report a metric on which always guessing the largest class scores well."""
-    if metric not in _MAJORITY_METRICS:
+    if not metric.rewards_majority:
         return None
     labels, counts = _class_counts(y)
     share = counts.max() / counts.sum()
@@ -167,11 +147,3 @@ def imbalance(y: NDArray[Any], metric: str) -> Finding | None:
 def _class_counts(y: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
     _, first, counts = np.unique(value_keys(y), return_index=True, return_counts=True)
     return y[first].tolist(), counts
-
-
-def _folds_per_pass(folds: Folds) -> int:
-    """Count the folds that one pass over the rows takes: repeats and leave-one-out add none."""
-    if not folds or max(len(test) for _, test in folds) < 2:
-        return 0
-    train, test = folds[-1]
-    return min(len(folds), round((len(train) + len(test)) / len(test)))

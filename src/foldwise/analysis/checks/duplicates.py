@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
+
 Keys = NDArray[np.uint64]
-Rows = NDArray[np.intp]
 
 _SAMPLE = 2000
 
@@ -45,7 +46,7 @@ def value_keys(column: Any) -> Keys:
     return np.array([codes.setdefault(_spell(v), len(codes)) for v in values.tolist()], np.uint64)
 
 
-def first_equal_row(X: Any) -> Rows:
+def first_equal_row(X: Any) -> Indices:
     """Return, for each row, the position of the first row that equals it."""
     keys = None
     for count, column in enumerate(columns_of(X), start=1):
@@ -55,14 +56,14 @@ def first_equal_row(X: Any) -> Rows:
     return np.arange(len(X)) if keys is None else _first_equal(keys)
 
 
-def duplicate_clusters(X: Any) -> Rows:
+def duplicate_clusters(X: Any) -> Indices:
     """Like `first_equal_row`, but a row so common that it is a pattern stands for itself."""
     first = first_equal_row(X)
     is_pattern = np.bincount(first)[first] > max(20, len(first) // 50)
     return np.where(is_pattern, np.arange(len(first)), first)
 
 
-def chance_explains(X: Any, y: Any, clusters: Rows) -> bool:
+def chance_explains(X: Any, y: Any, clusters: Indices) -> bool:
     """Say whether separate observations would repeat about as often as these rows do."""
     repeats = np.flatnonzero(clusters != np.arange(len(clusters)))
     if len(repeats) == 0:
@@ -122,7 +123,7 @@ def _combine(columns: list[Keys], keys: Keys | None = None) -> Keys:
     return keys
 
 
-def _first_equal(keys: Keys) -> Rows:
+def _first_equal(keys: Keys) -> Indices:
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first[inverse]
 

@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.analysis.checks.ranges import is_narrow, next_range, open_side
-from foldwise.analysis.estimation.resampling import SamplingError, fold_noise
-from foldwise.analysis.parameters import Axis, family_of_winner, levelled_means, varied_axes, weigh
+from foldwise._typing import Array, Params
+from foldwise.analysis.checks.advice import Advice
+from foldwise.analysis.checks.ranges import Limits, is_narrow, next_range, open_side
+from foldwise.analysis.estimation.resampling import SamplingError, error_from_folds
+from foldwise.analysis.parameters import Axis, family_of_winner, varied_axes, weigh
 from foldwise.analysis.plateau import tied_with
+from foldwise.core.cv.plan import CVPlan
 from foldwise.core.finding import Finding
 from foldwise.core.results.results import SearchResults
-from foldwise.engine.problem import Array, Params
 
 _MAX_TIES = 50
 
@@ -24,36 +26,44 @@ class FamilyScores:
     means: Array
     plateau: Array
     axes: list[Axis]
-    test_ratio: float
-    limits: dict[str, list[float | None]]
+    cv: CVPlan
+    limits: Limits
+    advice: Advice
 
 
-def grid_findings(evidence: SearchResults, plateau: list[int], error: float) -> list[Finding]:
+def grid_findings(
+    results: SearchResults, plateau: list[int], error: float, advice: Advice
+) -> list[Finding]:
     """Check the ranges, given the plateau and the standard error of the winner's score."""
-    found, family = _checks(evidence, plateau, error), evidence.families[evidence.winner]
-    if len(set(evidence.families)) == 1:
+    found, family = _checks(results, plateau, error, advice), results.families[results.winner]
+    if not advice.owns_ranges:
+        found = [replace(each, severity="note") for each in found if each.code != "inert-parameter"]
+    if len(set(results.families)) == 1:
         return found
     return [replace(each, message=f"Within {family}: {each.message}") for each in found]
 
 
-def _checks(evidence: SearchResults, plateau: list[int], error: float) -> list[Finding]:
-    members = family_of_winner(evidence)
-    params = [evidence.params[i] for i in members]
+def _checks(
+    results: SearchResults, plateau: list[int], error: float, advice: Advice
+) -> list[Finding]:
+    members = family_of_winner(results)
+    params = [results.params[i] for i in members]
     if not (axes := varied_axes(params)):
         return []
-    seen = evidence.done[evidence.winner]
+    seen = results.winners_folds
     grid = FamilyScores(
         params,
-        np.where(evidence.done[members], evidence.scores[members], np.nan)[:, seen],
-        levelled_means(evidence)[members],
+        np.where(results.done[members], results.scores[members], np.nan)[:, seen],
+        results.projected_means[members],
         np.isin(members, plateau),
         axes,
-        evidence.test_ratio,
-        evidence.limits.get(evidence.families[evidence.winner], {}),
+        results.cv,
+        results.limits.get(results.families[results.winner], {}),
+        advice,
     )
-    if evidence.rounds[evidence.winner]:
+    if results.rounds[results.winner]:
         # Only halving's first round covers the grid, on too little to call anything flat.
-        own = evidence.params[evidence.winner]
+        own = results.params[results.winner]
         twins = [
             i for i, p in enumerate(params) if all(p.get(a.name) == own.get(a.name) for a in axes)
         ]
@@ -67,18 +77,18 @@ def _checks(evidence: SearchResults, plateau: list[int], error: float) -> list[F
 
 
 def flat_grid(grid: FamilyScores, error: float) -> Finding | None:
-    """Report a grid whose scores all lie within the noise of one score."""
+    """Report a grid whose scores all lie within the standard error of one."""
     if np.ptp(grid.means) > max(1e-12, error * (2 if grid.plateau.all() else 1)):
         return None
-    narrow = [axis for axis in grid.axes if is_narrow(axis)]
-    remedy = "Keep the simplest, or try other parameters or another model."
+    wider = _widened(grid.axes)
     return Finding(
         "flat-grid",
-        "warning" if narrow else "note",
+        "warning" if wider else "note",
         f"All {len(grid.means):,} settings score between {grid.means.min():.4g} and "
         f"{grid.means.max():.4g}, and one score's standard error is {error:.2g}. "
-        f"{_widen(narrow) if narrow else remedy}",
+        f"{grid.advice.flat(wider)}",
         params=[axis.name for axis in grid.axes],
+        proposal=wider,
     )
 
 
@@ -90,20 +100,21 @@ def inert_parameter(grid: FamilyScores, axis: Axis, error: float) -> Finding | N
         return None
     if effect.swing > max(error, 1e-12, 0.1 * np.ptp(grid.means)):
         return None
-    remedy = "Hold it at one value, and spend the fits on the others."
+    wider, remedy = _widened([axis]), "Hold it at one value, and spend the fits on the others."
     return Finding(
         "inert-parameter",
-        "warning" if is_narrow(axis) else "note",
+        "warning" if wider else "note",
         f"{axis.name} moves the mean score by {effect.swing:.2g}, while the whole grid spans "
-        f"{np.ptp(grid.means):.2g}. {_widen([axis]) if is_narrow(axis) else remedy}",
+        f"{np.ptp(grid.means):.2g}. {grid.advice.flat(wider) if wider else remedy}",
         params=[axis.name],
+        proposal=wider,
     )
 
 
-def _widen(axes: list[Axis]) -> str:
-    middles = {axis.name: round(np.log10(np.nanmedian(axis.numbers))) for axis in axes}
-    wide = {name: [float(f"1e{at + k}") for k in range(-2, 3)] for name, at in middles.items()}
-    return f"The range spans less than a factor of ten. Try {wide}."
+def _widened(axes: list[Axis]) -> dict[str, list[float]]:
+    """Return five powers of ten for each of the ranges that span less than one."""
+    middles = {a.name: round(np.log10(np.nanmedian(a.numbers))) for a in axes if is_narrow(a)}
+    return {name: [float(f"1e{at + k}") for k in range(-2, 3)] for name, at in middles.items()}
 
 
 def grid_edge(grid: FamilyScores, ties: list[int]) -> Finding | None:
@@ -121,7 +132,7 @@ def grid_edge(grid: FamilyScores, ties: list[int]) -> Finding | None:
     # On average over the other parameters, the end of one range may only make up for another's
     # poor values. That is no excuse when the best of each level still rises, or in a corner.
     certain = any(_rises(top) for *_, top, _ in rising) or len(rising) > 1
-    evidence = "; ".join(
+    seen = "; ".join(
         f"{axis.name}={grid.params[best][axis.name]:.4g} is at the "
         f"{'top' if side > 0 else 'bottom'} of its range, where the last step gained "
         f"{np.diff((top if _rises(top) else average).scores)[0]:.2g}"
@@ -131,8 +142,9 @@ def grid_edge(grid: FamilyScores, ties: list[int]) -> Finding | None:
     return Finding(
         "grid-edge",
         "warning" if certain else "note",
-        f"The best score lies at an edge: {evidence}. Search next with {proposal}.",
+        f"The best score lies at an edge: {seen}. {grid.advice.extend(proposal)}",
         params=list(proposal),
+        proposal=proposal,
     )
 
 
@@ -144,7 +156,7 @@ def _last_step(grid: FamilyScores, axis: Axis, side: int) -> tuple[SamplingError
     tops = grid.scores[[max(rows, key=lambda i: (seen[i].sum(), grid.means[i])) for rows in levels]]
     averages = np.array([grid.scores[rows].mean(axis=0) for rows in levels])
     top, average = (
-        fold_noise(pair[:, shared] if shared.any() else np.zeros((2, 1)), grid.test_ratio)
+        error_from_folds(pair[:, shared] if shared.any() else np.zeros((2, 1)), grid.cv)
         for pair in (tops, averages)
         for shared in [np.isfinite(pair).all(axis=0)]
     )
@@ -154,4 +166,4 @@ def _last_step(grid: FamilyScores, axis: Axis, side: int) -> tuple[SamplingError
 def _rises(step: SamplingError) -> bool:
     """Tell whether a step gains more than chance would, and enough to matter."""
     gain = step.scores[1] - step.scores[0]
-    return bool(gain > max(step.margins(1)[0], 0.2 * step.errors()[1], 1e-12))
+    return bool(gain > max(step.margins(1)[0], 0.2 * step.standard_errors()[1], 1e-12))

@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
+from foldwise._typing import Array
 from foldwise.analysis.parameters import Axis
-from foldwise.engine.problem import Array
 
 Limits = Mapping[str, list[float | None]]
 
@@ -40,9 +40,9 @@ def open_side(axis: Axis, candidate: int, limits: Limits) -> int:
     if len(values) < 2 or not len(own) or np.isnan(own[0]):
         return 0
     # Sampled values seldom repeat, so the outermost tenth stands for the end.
-    reach = len(values) // 10 if axis.sampled else 0
+    margin = len(values) // 10 if axis.sampled else 0
     place = int(np.searchsorted(values, own[0]))
-    side = 1 if place >= len(values) - 1 - reach else -1 if place <= reach else 0
+    side = 1 if place >= len(values) - 1 - margin else -1 if place <= margin else 0
     unlimited = None in axis.others or "all" in axis.others or (axis.integer and values[0] == -1)
     if not side or (unlimited and (side > 0 or own[0] == -1)):
         return 0

@@ -5,19 +5,20 @@ from collections import Counter
 import numpy as np
 from scipy import special
 
+from foldwise._typing import Floats, Params
+from foldwise.analysis.checks.advice import Advice
 from foldwise.analysis.estimation.estimate import Estimate
-from foldwise.analysis.estimation.intervals import Scale
-from foldwise.analysis.estimation.pooling import fold_slices
-from foldwise.analysis.estimation.resampling import DEPENDENCE, fold_noise, usable_predictions
-from foldwise.analysis.wording import number, settings
+from foldwise.analysis.estimation.resampling import DEPENDENCE, error_from_folds, usable_predictions
+from foldwise.analysis.wording import KNOWN_GROUPS, number, settings
+from foldwise.core.cv.plan import CVPlan
 from foldwise.core.finding import Finding
 from foldwise.core.results.results import SearchResults
 
 
-def no_signal(evidence: SearchResults, estimate: Estimate) -> Finding | None:
+def no_signal(results: SearchResults, estimate: Estimate) -> Finding | None:
     """Report a winner that does not beat a constant prediction by the margin of a test."""
     score, margin, known = estimate.score, estimate.lead_needed, estimate.baseline is not None
-    baseline = estimate.baseline if known else evidence.chance
+    baseline = estimate.baseline if known else results.chance
     if baseline is None or score - baseline > margin + 1e-9 * abs(baseline):
         return None
     # A lead that only the allowance for overlapping folds puts in doubt is not worth a warning.
@@ -28,63 +29,86 @@ def no_signal(evidence: SearchResults, estimate: Estimate) -> Finding | None:
         else "warning",
         f"The winner's corrected score is {score:.4g} and a constant prediction scores "
         f"{'' if known else 'at least '}{baseline:.4g}; it takes a lead of {margin:.2g} to rule "
-        "out luck. More tuning will not help: look for better features, more rows or other models.",
+        "out chance. More tuning will not help: look for better features, more rows or other models.",
     )
 
 
-def no_gain(evidence: SearchResults) -> Finding | None:
-    """Report a winner that a paired test cannot tell from the untuned estimator."""
-    if evidence.defaults is None:
-        return None
-    pair = np.array([evidence.defaults, evidence.scores[evidence.winner]])
+def no_gain(results: SearchResults, untuned: Floats) -> Finding | None:
+    """Report a winner that is not significantly better than the untuned estimator's folds."""
+    pair = np.array([untuned, results.scores[results.winner]])
     shared = np.isfinite(pair).all(axis=0)
     if not shared.any():
         return None
-    noise = fold_noise(pair[:, shared], evidence.test_ratio)
-    (before, after), margin = noise.scores, noise.margins(1)[0]
+    error = error_from_folds(pair[:, shared], results.cv)
+    (before, after), margin = error.scores, error.margins(1)[0]
     if after - before > margin + 1e-12:
         return None
     return Finding(
         "no-gain",
         "note",
         f"The estimator scores {before:.4g} untuned and {after:.4g} tuned; it takes a gain of "
-        f"{margin:.2g} to rule out luck. Keep its settings, or try other models or features.",
+        f"{margin:.2g} to rule out chance. Keep its settings, or try other models or features.",
     )
 
 
-def plateau_note(evidence: SearchResults, plateau: list[int], simplest: int) -> Finding | None:
-    """Report the candidates that cannot be told from the winner."""
+def known_groups(cv: CVPlan) -> Finding | None:
+    """Report folds that have rows of one group on both sides."""
+    if not cv.divides_groups:
+        return None
+    remedy = "To score new groups, use GroupKFold, or list splits that keep each group whole."
+    return Finding("known-groups", "note" if cv.ordered else "warning", f"{KNOWN_GROUPS} {remedy}")
+
+
+def unweighted(fit_params: Params, score_params: Params) -> list[Finding]:
+    """Report weights that reach the fits but not the scores."""
+    names = [k for k, v in fit_params.items() if k.endswith("sample_weight") and v is not None]
+    if not names or score_params.get("sample_weight") is not None:
+        return []
+    weights = np.asarray(fit_params[names[0]], float)
+    message = (
+        f"The fits were weighted by {names[0]} (from {weights.min():.3g} to {weights.max():.3g}) "
+        "but the scores were not, so the winner is the best for equal weights. To weight both, "
+        "enable metadata routing and call set_score_request(sample_weight=True) on the scorer."
+    )
+    return (
+        [Finding("unweighted-score", "warning", message, params=names)] if np.ptp(weights) else []
+    )
+
+
+def plateau_note(
+    results: SearchResults, plateau: list[int], simplest: int, advice: Advice
+) -> Finding | None:
+    """Report the candidates that are not significantly worse than the winner."""
     if len(plateau) < 2:
         return None
-    named = settings(evidence.params[simplest])
-    if family := unsaid_family(evidence, simplest):
+    named = settings(results.params[simplest])
+    if family := unsaid_family(results, simplest):
         named = f"{family} ({named})"
-    advice = f"{named}; refit=foldwise.simplest chooses that way"
-    scores = evidence.means[plateau]
+    scores = results.means[plateau]
     return Finding(
         "plateau",
         "note",
-        f"{len(plateau):,} of {len(evidence.params):,} candidates, the winner included, are level "
+        f"{len(plateau):,} of {len(results.params):,} candidates, the winner included, are level "
         f"within noise, scoring {number(scores.min())} to {number(scores.max())}. The simplest is "
-        f"{'the winner' if simplest == evidence.winner else advice}.",
+        f"{'the winner' if simplest == results.winner else named + advice.choose_simplest}.",
     )
 
 
-def unsaid_family(evidence: SearchResults, candidate: int) -> str:
+def unsaid_family(results: SearchResults, candidate: int) -> str:
     """Return a candidate's kind of model, if several competed and its settings do not name it."""
-    family = evidence.families[candidate]
-    said = f"={family}(" in settings(evidence.params[candidate])
-    return "" if said or len(set(evidence.families)) == 1 else family
+    family = results.families[candidate]
+    said = any(str(value).startswith(f"{family}(") for value in results.params[candidate].values())
+    return "" if said or len(set(results.families)) == 1 else family
 
 
-def fit_quality(evidence: SearchResults, baseline: float | None, error: float) -> Finding | None:
+def fit_quality(results: SearchResults, baseline: float | None, error: float) -> Finding | None:
     """Report a winner that fits its training rows far better than others, or hardly at all."""
-    seen = evidence.done[evidence.winner]
+    seen = results.winners_folds
     train, test = (
-        evidence.train_scores[evidence.winner, seen].mean(),
-        evidence.means[evidence.winner],
+        results.train_scores[results.winner, seen].mean(),
+        results.means[results.winner],
     )
-    perfect = Scale.of(evidence.metric, [train, test]).best
+    perfect = results.metric.range([train, test]).best
     if np.isnan(train):
         return None
     # What there is to learn: from a constant prediction to a perfect one.
@@ -99,17 +123,16 @@ def fit_quality(evidence: SearchResults, baseline: float | None, error: float) -
     return None
 
 
-def unstable(evidence: SearchResults) -> Finding | None:
+def unstable(results: SearchResults) -> Finding | None:
     """Report folds whose scores differ far more than the rows within them explain."""
-    scores = evidence.scores[evidence.winner, evidence.done[evidence.winner]]
-    expected = _sampling_variance(evidence)
+    scores = results.scores[results.winner, results.winners_folds]
+    expected = _sampling_variance(results)
     if len(scores) < 2 or not expected:
         return None
     ratio = scores.var(ddof=1) / expected
     if ratio < 4 or special.chdtrc(len(scores) - 1, ratio * (len(scores) - 1)) > 1e-3:
         return None
-    held_out = evidence.held_out
-    foreseen = evidence.ordered or (held_out is not None and held_out.grouped)
+    foreseen = results.cv.ordered or results.cv.whole_groups is not None
     remedy = (
         "Expect that much from one period or group to the next."
         if foreseen
@@ -123,61 +146,74 @@ def unstable(evidence: SearchResults) -> Finding | None:
     )
 
 
-def _sampling_variance(evidence: SearchResults) -> float | None:
+def _sampling_variance(results: SearchResults) -> float | None:
     """Return the variance of one fold's score that its number of rows accounts for."""
-    held_out, folds = usable_predictions(evidence, np.array([evidence.winner])), evidence.folds
+    predictions, folds = usable_predictions(results, np.array([results.winner])), results.cv.folds
     if not folds or np.mean([len(fold.test) for fold in folds]) < 10:
         return None
-    if held_out is None:
-        share = evidence.means[evidence.winner]
+    if predictions is None:
+        share = results.means[results.winner]
         variance = share * (1 - share) * np.mean([1 / len(fold.test) for fold in folds])
-        return float(variance) if evidence.metric == "accuracy" else None
-    y, P, w = held_out.target, held_out.predictions, held_out.weights
+        return float(variance) if results.metric.name == "accuracy" else None
+    y, P, w = predictions.target, predictions.predictions, predictions.weights
     variances = [
-        (np.nan_to_num(held_out.metric.effects(y[f], P[:, f], w[f])) ** 2).sum()
+        (np.nan_to_num(predictions.metric.influence(y[f], P[:, f], w[f])) ** 2).sum()
         * (f.stop - f.start)
-        / len(folds[held_out.fold[f.start]].test)
-        for f in fold_slices(held_out)
+        / len(folds[predictions.fold[f.start]].test)
+        for f in predictions.fold_slices()
     ]
     # A fold with no mistakes shows no variance, yet one more row could have gone wrong.
-    one_row = np.mean([1 / len(fold.test) for fold in folds]) if held_out.metric.n_classes else 0
+    one_row = np.mean([1 / len(fold.test) for fold in folds]) if predictions.metric.n_classes else 0
     variance = max(np.mean(variances), one_row**2)
     return float(variance) if variance > 1e-20 else None
 
 
-def failed_fits(evidence: SearchResults) -> Finding | None:
+def failed_fits(results: SearchResults) -> Finding | None:
     """Report the candidates that failed on some fold, and why."""
-    failed = np.flatnonzero(evidence.failed.any(axis=1)).tolist()
+    failed = np.flatnonzero(results.failed.any(axis=1)).tolist()
     if not failed:
         return None
-    first = evidence.params[failed[0]]
+    first = results.params[failed[0]]
     common = {
         name: value
         for name, value in first.items()
-        if all(name in evidence.params[i] and evidence.params[i][name] == value for i in failed)
-        and any(each.get(name) != value for each in evidence.params)
+        if all(name in results.params[i] and results.params[i][name] == value for i in failed)
+        and any(each.get(name) != value for each in results.params)
     }
     listed = ", ".join(map(str, failed[:8])) + ", ..." * (len(failed) > 8)
-    causes = Counter(filter(None, (evidence.causes[i] for i in failed))).most_common(2)
+    causes = Counter(filter(None, (results.causes[i] for i in failed))).most_common(2)
     cause = " ".join(text[:300] for text, _ in causes) or "error_score='raise' shows the cause."
     return Finding(
         "failed-fits",
         "warning",
-        f"{len(failed):,} of {len(evidence.params):,} candidates failed (index {listed})"
+        f"{len(failed):,} of {len(results.params):,} candidates failed (index {listed})"
         f"{f', all with {settings(common)}' if common else ''}. {cause} "
         "Correct those settings or take them out of the search.",
         params=list(common),
     )
 
 
-def reused_folds(evidence: SearchResults) -> Finding | None:
+def reused_folds(results: SearchResults) -> Finding | None:
     """Report folds that have judged several searches."""
-    if not evidence.searches.any():
+    if not results.searches.any():
         return None
     return Finding(
         "reused-folds",
         "note",
-        f"These folds have judged {evidence.searches.max() + 1} searches, {len(evidence.params):,} "
+        f"These folds have judged {results.searches.max() + 1} searches, {len(results.params):,} "
         "candidates in all, and the corrected score counts them all. Only fresh rows can confirm "
         "a gain found by searching again.",
     )
+
+
+def other_scores(scores: Floats, again: Floats) -> list[Finding]:
+    """Report a search whose candidates scored otherwise when they were evaluated again."""
+    if np.allclose(scores, again, rtol=1e-6, atol=1e-9):
+        return []
+    message = (
+        f"Evaluated again for their predictions, the candidates' split scores moved by up to "
+        f"{np.abs(scores - again).max():.2g}. That is harmless if the estimator or the splitter has "
+        "no seed. If the search had weights or other data, the estimate is not its own: fit it "
+        "with foldwise's class instead."
+    )
+    return [Finding("other-scores", "note", message)]

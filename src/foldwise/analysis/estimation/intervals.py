@@ -1,69 +1,72 @@
-"""The values that a metric can take, and intervals that respect them."""
+"""Confidence intervals that respect a metric's range."""
 
+from functools import partial
 from math import inf, nan
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from foldwise.engine.problem import Array
+from foldwise._typing import Array, Floats, Interval
+from foldwise.analysis.estimation.resampling import DEPENDENCE, SamplingError
+from foldwise.core.metrics.metric import Metric, ScoreRange
 
 _ENDS = (0.025, 0.975)
-_SHARES = ("accuracy", "balanced_accuracy", "top_k_accuracy", "average_precision")
-_AVERAGED_SHARES = ("f1", "fbeta", "precision", "recall", "jaccard", "roc_auc")
 
 
-class Scale(NamedTuple):
-    """A metric's worst and best value."""
+def confidence_interval(
+    limits: ScoreRange,
+    score: float,
+    standard_error: float,
+    degrees_of_freedom: float,
+    trials: float = inf,
+    wrong_label: float = 0.0,
+) -> Interval:
+    """Return a 95% interval within a metric's range.
 
-    worst: float = -inf
-    best: float = inf
-
-    @classmethod
-    def of(cls, metric: str, scores: "np.typing.ArrayLike") -> "Scale":
-        """Return the scale that a metric's name implies, unless the scores contradict it."""
-        scale = cls()
-        if metric in _SHARES or any(f"{metric}_".startswith(f"{n}_") for n in _AVERAGED_SHARES):
-            scale = cls(0.0, 1.0)
-        elif metric == "matthews_corrcoef":
-            scale = cls(-1.0, 1.0)
-        elif metric in ("r2", "explained_variance") or metric.startswith("d2_"):
-            scale = cls(best=1.0)
-        elif metric.startswith("neg_"):
-            scale = cls(best=0.0)
-        values = np.asarray(scores)
-        outside = (values < scale.worst - 1e-9) | (values > scale.best + 1e-9)
-        return cls() if outside.any() else scale
-
-    def clip(self, score: float) -> float:
-        """Bring a score into range."""
-        return float(np.clip(score, self.worst, self.best))
-
-    def interval(
-        self, score: float, error: float, freedom: float, trials: float = inf, mishap: float = 0.0
-    ) -> tuple[float, float]:
-        """Return a 95% interval from a standard error with so many degrees of freedom.
-
-        Near a perfect score the error seen is too small whenever the score is too good, so the
-        interval leans away from it. A share of `trials` is uncertain even if none went wrong,
-        and so is a loss to which one wrong label would add `mishap`.
-        """
-        if not freedom > 0:
-            return nan, nan
-        reach = error * float(special.stdtrit(freedom, 0.975))
-        if self.best == inf:
-            return score - reach, score + reach
-        if self.worst > -inf:
-            span = self.best - self.worst
-            near, far = span * _share_ends((self.best - score) / span, reach / span, trials)
-        else:
-            near, far = _loss_ends(self.best - score, reach, trials, mishap)
-        return min(float(self.best - far), score), max(float(self.best - near), score)
+    Near a perfect score the error seen is too small whenever the score is too good, so the
+    interval leans away from it. A share of `trials` is uncertain even if none went wrong,
+    and so is a loss to which one wrong label would add `wrong_label`.
+    """
+    if not degrees_of_freedom > 0 or np.isnan(standard_error + score):
+        return nan, nan
+    half_width = standard_error * float(special.stdtrit(degrees_of_freedom, 0.975))
+    if limits.best == inf:
+        return score - half_width, score + half_width
+    if limits.worst > -inf:
+        span = limits.best - limits.worst
+        near, far = span * _share_ends((limits.best - score) / span, half_width / span, trials)
+    else:
+        near, far = _loss_ends(limits.best - score, half_width, trials, wrong_label)
+    return min(float(limits.best - far), score), max(float(limits.best - near), score)
 
 
-def _share_ends(lost: float, reach: float, trials: float) -> Array:
+def interval_of(
+    metric: Metric, own: Floats, score: float, standard_error: float, error: SamplingError
+) -> Interval:
+    """Return the interval of a score whose folds scored `own`.
+
+    However closely they agree, stratified folds hide how the classes' shares vary, and a fold
+    that scores zero has few of the rows that count.
+    """
+    around = partial(confidence_interval, limits := metric.range(own), score)
+    low, high = around(standard_error, error.degrees_of_freedom, error.trials)
+    if error.unit != "folds" or limits.worst != 0:
+        return low, high
+    trials = inf if own.all() else 2 * len(own)
+    trials = error.trials / DEPENDENCE if metric.name == "accuracy" else trials
+    least, greatest = around(0, error.degrees_of_freedom, trials)
+    return min(low, least), max(high, greatest)
+
+
+def mean_intervals(metric: Metric, scores: Floats, error: SamplingError) -> list[Interval]:
+    """Return a 95% interval for the mean of each row of (models, folds) scores."""
+    pairs = zip(scores, error.standard_errors().tolist(), strict=True)
+    return [interval_of(metric, own, float(own.mean()), each, error) for own, each in pairs]
+
+
+def _share_ends(lost: float, half_width: float, trials: float) -> Array:
     """Return Jeffreys' interval, which adds half a failure and half a success to those seen."""
-    seen, error = trials, reach / 1.96
+    seen, error = trials, half_width / 1.96
     if error > 1e-12 and 0 < lost < 1:
         seen = lost * (1 - lost) / error**2
     elif error > 1e-12:  # the correction has pushed the score to its bound
@@ -75,12 +78,12 @@ def _share_ends(lost: float, reach: float, trials: float) -> Array:
     return np.asarray(special.betaincinv(lost * seen + half, (1 - lost) * seen + half, _ENDS))
 
 
-def _loss_ends(loss: float, reach: float, trials: float, mishap: float) -> Array:
-    if not loss + mishap > 0:
+def _loss_ends(loss: float, half_width: float, trials: float, wrong_label: float) -> Array:
+    if not loss + wrong_label > 0:
         return np.zeros(2)
     # Rows do not show that even a constant's loss varies with the sample it was fitted on.
-    reach = np.hypot(reach, 1.96 * loss / (np.sqrt(2) * trials))
-    if not mishap > 0:
-        return np.asarray(loss * np.exp(np.array([-1, 1]) * min(reach / loss, 50)))
-    mean, variance = loss + mishap / 2, (reach / 1.96) ** 2 + mishap**2 / 2
+    half_width = np.hypot(half_width, 1.96 * loss / (np.sqrt(2) * trials))
+    if not wrong_label > 0:
+        return np.asarray(loss * np.exp(np.array([-1, 1]) * min(half_width / loss, 50)))
+    mean, variance = loss + wrong_label / 2, (half_width / 1.96) ** 2 + wrong_label**2 / 2
     return np.asarray(special.gammaincinv(mean**2 / variance, _ENDS) * variance / mean)

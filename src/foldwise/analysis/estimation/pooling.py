@@ -1,4 +1,4 @@
-"""One score from the predictions of all folds, and each row's effect on it.
+"""One score from the predictions of all folds, and each row's influence on it.
 
 Labels, values and probabilities are pooled, because a ratio such as F1 or R2 is biased on a
 small fold. Ranks mean nothing from one fold to another, so they are scored within each.
@@ -8,76 +8,67 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise._typing import Array
+from foldwise.core.cv.plan import CVPlan
 from foldwise.core.metrics.formulas import R2, AveragePrecision, RocAuc
-from foldwise.core.results.results import OutOfFold
-from foldwise.engine.problem import Array, Fold
+from foldwise.core.results.out_of_fold import OutOfFold
 
-_MEMORY = 0.7
+_MAX_AUTOCORRELATION = 0.7
 
 
-def poolable(held_out: OutOfFold, folds: list[Fold], ordered: bool) -> OutOfFold:
-    """Weigh all folds the same or, in time, more the nearer their training is to all the rows."""
-    weights = held_out.fold_weights()
-    if ordered:
-        weights = weights * emphasis(folds)[held_out.fold]
-    held_out = replace(held_out, weights=weights)
-    if not isinstance(held_out.metric, R2):
-        return held_out
+def poolable(predictions: OutOfFold, cv: CVPlan) -> OutOfFold:
+    """Weigh the rows so that each fold counts as much as the plan says."""
+    weights = predictions.fold_weights() * cv.fold_weights[predictions.fold]
+    predictions = replace(predictions, weights=weights)
     # Each period has its own level, so that pooling gives no credit for following a trend.
-    return _centred(held_out, ordered)
+    return _centred(predictions, cv) if isinstance(predictions.metric, R2) else predictions
 
 
-def emphasis(folds: list[Fold]) -> Array:
-    """Return the weights of folds that walk forward in time, which average one."""
-    squares = np.array([len(fold.train) for fold in folds], float) ** 2
-    return np.asarray(squares / squares.mean())
-
-
-def _centred(held_out: OutOfFold, ordered: bool) -> OutOfFold:
+def _centred(predictions: OutOfFold, cv: CVPlan) -> OutOfFold:
     """Keep the errors, and give the target its unbiased variance around each period's mean."""
-    y, w = held_out.target, held_out.weights
-    period = held_out.fold if ordered else np.zeros_like(held_out.fold)
+    y, w = predictions.target, predictions.weights
+    period = predictions.fold if cv.ordered else np.zeros_like(predictions.fold)
     level = np.bincount(period, w * y)[period] / np.bincount(period, w)[period]
-    sizes = np.bincount(period)[period].clip(2, max(2, len(np.unique(held_out.rows))))
-    if ordered:
-        sizes = (sizes / _rows_per_draw(y - level, period)).clip(2)
+    sizes = np.bincount(period)[period].clip(2, max(2, len(np.unique(predictions.rows))))
+    if cv.times is not None:
+        order = np.lexsort((cv.times[predictions.rows], period))
+        sizes = (sizes / _rows_per_draw((y - level)[order], period)).clip(2)
     target = (y - level) * np.sqrt(sizes / (sizes - 1))
-    return replace(held_out, target=target, predictions=held_out.predictions + (target - y))
+    return replace(predictions, target=target, predictions=predictions.predictions + (target - y))
 
 
-def _rows_per_draw(wander: Array, period: Array) -> float:
+def _rows_per_draw(residuals: Array, period: Array) -> float:
     """Return how many neighbouring rows say as much about their level as one independent row."""
     paired = np.diff(period) == 0
-    if not (paired.any() and wander.any()):
+    if not (paired.any() and residuals.any()):
         return 1.0
-    seen = (wander[1:] * wander[:-1])[paired].mean() / np.mean(wander**2)
-    # Centring hides part of the memory (Kendall). More than the limit is a trend, not memory.
-    memory = np.clip(seen + (1 + 3 * seen) * (1 - paired.mean()), 0, _MEMORY)
-    return float((1 + memory) / (1 - memory))
+    seen = (residuals[1:] * residuals[:-1])[paired].mean() / np.mean(residuals**2)
+    # Centring hides part of it (Kendall). More than the limit is taken for a trend.
+    rho = np.clip(seen + (1 + 3 * seen) * (1 - paired.mean()), 0, _MAX_AUTOCORRELATION)
+    return float((1 + rho) / (1 - rho))
 
 
-def pooled_effects(held_out: OutOfFold) -> tuple[Array, Array]:
-    """Return each candidate's score, and each entry's effect on it."""
-    metric, y, P, w = held_out.metric, held_out.target, held_out.predictions, held_out.weights
+def pooled_influence(predictions: OutOfFold) -> tuple[Array, Array]:
+    """Return each candidate's score, and each entry's influence on it."""
+    metric, y, P, w = (
+        predictions.metric,
+        predictions.target,
+        predictions.predictions,
+        predictions.weights,
+    )
     P = P if metric.reads == "label" else P.astype(float, copy=False)
     if not isinstance(metric, RocAuc | AveragePrecision):
-        return metric.score(y, P, w), metric.effects(y, P, w)
-    scored = [(f, metric.score(y[f], P[:, f], w[f])) for f in fold_slices(held_out)]
+        return metric.score(y, P, w), metric.influence(y, P, w)
+    scored = [(f, metric.score(y[f], P[:, f], w[f])) for f in predictions.fold_slices()]
     scored = [(f, scores) for f, scores in scored if np.isfinite(scores).all()]
-    effects, total = np.zeros(P.shape[:2]), sum(w[f].sum() for f, _ in scored)
+    influence, total = np.zeros(P.shape[:2]), sum(w[f].sum() for f, _ in scored)
     if not scored:
-        return np.full(len(P), np.nan), effects
+        return np.full(len(P), np.nan), influence
     mean = sum(scores * w[f].sum() for f, scores in scored) / total
     # A fold's lead over the others is owed mostly to its few rows of a rare class, whose own
-    # effects cannot show it: they are measured from that fold's score.
-    blame = w / np.bincount(y, w)[y] ** 2
+    # influence cannot show it: they are measured from that fold's score.
+    shares = w / np.bincount(y, w)[y] ** 2
     for f, scores in scored:
-        between = np.outer(scores - mean, blame[f] / blame[f].sum())
-        effects[:, f] = (metric.effects(y[f], P[:, f], w[f]) + between) * (w[f].sum() / total)
-    return np.asarray(mean), effects
-
-
-def fold_slices(held_out: OutOfFold) -> list[slice]:
-    """Return where each fold's entries lie."""
-    edges = [0, *(np.flatnonzero(np.diff(held_out.fold)) + 1).tolist(), len(held_out.fold)]
-    return list(map(slice, edges[:-1], edges[1:]))
+        between = np.outer(scores - mean, shares[f] / shares[f].sum())
+        influence[:, f] = (metric.influence(y[f], P[:, f], w[f]) + between) * (w[f].sum() / total)
+    return np.asarray(mean), influence

@@ -1,54 +1,31 @@
 """The score of a prediction that ignores the features."""
 
-from dataclasses import replace
+import warnings
+from contextlib import suppress
+from typing import cast
 
 import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from foldwise.core.metrics.formulas import Confusion
-from foldwise.core.results.results import OutOfFold, SearchResults
-from foldwise.engine.problem import Array
-
-# What the best constant scores whatever the data.
-_CHANCE = {"r2": 0.0, "explained_variance": 0.0, "matthews_corrcoef": 0.0}
-
-
-def known_baseline(evidence: SearchResults) -> float | None:
-    """Return the baseline where there are no predictions to work it out from."""
-    if evidence.baseline is not None:
-        return evidence.baseline
-    return 0.5 if evidence.metric.startswith("roc_auc") else _CHANCE.get(evidence.metric)
+from foldwise import _sklearn
+from foldwise._typing import Array, Floats, Params, Samples, Scorer
+from foldwise.core.metrics.formulas import Confusion, VectorizedMetric
+from foldwise.core.metrics.scorers import default_metric
 
 
-def blind_score(evidence: SearchResults, baseline: float | None) -> float | None:
-    """Return what the winner would score if its predictions had nothing to do with the labels.
-
-    That is about the baseline, except that a constant can earn a much higher F1 or recall.
-    """
-    held_out = evidence.held_out
-    if not (held_out and isinstance(metric := held_out.metric, Confusion)):
-        return evidence.chance if baseline is None else baseline
-    P = held_out.predictions[[evidence.winner]]
-    _, true, predicted = metric.counts(held_out.target, P, held_out.weights)
-    with np.errstate(all="ignore"):
-        counts = np.stack([true * predicted / true.sum(), true, predicted])
-        return float(metric.sign * metric.of_counts(counts, 0)[0])
-
-
-def best_constant(held_out: OutOfFold) -> tuple[OutOfFold, float]:
-    """Return the held-out rows with one candidate, the best constant, and its score."""
-    metric, y, w = held_out.metric, held_out.target, held_out.fold_weights()
-    options = _constants(held_out, w)
-    P = np.repeat(options[:, None], len(y), axis=1)
+def best_constant(metric: VectorizedMetric, y: Array, w: Floats) -> tuple[Array, float]:
+    """Return the best constant's predictions, of shape (1, rows), and its score."""
+    P = np.repeat(_constants(metric, y, w)[:, None], len(y), axis=1)
     if isinstance(metric, Confusion):  # like scikit-learn, count an undefined ratio as zero
         with np.errstate(all="ignore"):
             scores = metric.sign * metric.of_counts(metric.counts(y, P, w), 0)
     else:
         scores = np.nan_to_num(metric.score(y, P, w))
-    return replace(held_out, predictions=P[scores.argmax()][None]), float(scores.max())
+    return P[scores.argmax()][None], float(scores.max())
 
 
-def _constants(held_out: OutOfFold, w: Array) -> Array:
-    metric, y = held_out.metric, held_out.target
+def _constants(metric: VectorizedMetric, y: Array, w: Floats) -> Array:
     if metric.reads == "value":
         # These minimise the squared, the absolute and the relative error.
         weights = (w, w / np.maximum(np.abs(y), np.finfo(float).eps))
@@ -58,3 +35,34 @@ def _constants(held_out: OutOfFold, w: Array) -> Array:
     if metric.reads == "label":
         return np.array([shares.argmax(), metric.positive])
     return shares[None] if metric.reads == "probability" and len(shares) > 2 else shares[1:2]
+
+
+def unrelated_score(metric: Confusion, y: Array, predicted: Array, w: Floats) -> float:
+    """Return what predicted labels would score if they had nothing to do with the true ones.
+
+    That is about the baseline, except that a constant can earn a much higher F1 or recall.
+    """
+    _, true, guessed = metric.counts(y, predicted[None], w)
+    with np.errstate(all="ignore"):
+        counts = np.stack([true * guessed / true.sum(), true, guessed])
+        return float(metric.sign * metric.of_counts(counts, 0)[0])
+
+
+def constant_score(
+    scorer: Scorer, model: object, X: Samples, y: Samples | None, score_params: Params
+) -> float | None:
+    """Return the best score that a scorer gives a constant in a model's place, if it gives any."""
+    if _sklearn.is_default_scorer(scorer) and not default_metric(model):
+        return None
+    constants, scores = [], []
+    if is_regressor(model):
+        constants = [DummyRegressor(), DummyRegressor(strategy="median")]
+    elif is_classifier(model):
+        constants = [DummyClassifier()]
+        if np.ndim(target := cast(Array, y)) == 1 and len(labels := np.unique(target)) == 2:
+            constants += [DummyClassifier(strategy="constant", constant=[k]) for k in labels]
+    for constant in constants:
+        # A scorer may look inside the real model, which a constant cannot offer.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            scores.append(float(cast(float, scorer(constant.fit(X, y), X, y, **score_params))))
+    return max(filter(np.isfinite, scores), default=None)

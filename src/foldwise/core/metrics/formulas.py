@@ -9,126 +9,127 @@ is NaN, and the engine asks scikit-learn.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from sklearn import metrics as reference
 
-from foldwise.engine.problem import Array
+from foldwise._typing import Array, Floats, Params
+from foldwise.core.metrics.metric import Metric
 
 Reads = Literal["value", "label", "rank", "probability"]
+MetricFunction = Callable[..., float]
 
 
 @dataclass(frozen=True)
-class Metric(ABC):
-    """A metric, signed so that greater is better."""
+class VectorizedMetric(Metric, ABC):
+    """A metric that is computed from predictions, and signed so that greater is better."""
 
-    name: str
     reads: Reads
     sign: int = 1
     n_classes: int = 0
     positive: int = 1
 
-    def score(self, y: Array, P: Array, w: Array | None = None) -> Array:
+    def score(self, y: Array, P: Array, w: Array | None = None) -> Floats:
         """Return each candidate's score."""
         with np.errstate(all="ignore"):
             return np.asarray(self.sign * self._score(y, P, w))
 
-    def effects(self, y: Array, P: Array, w: Array | None = None) -> Array:
+    def influence(self, y: Array, P: Array, w: Array | None = None) -> Array:
         """Return each row's influence on each candidate's score, shape (candidates, rows).
 
         To first order, counting row ``i`` ``m[i]`` times moves the scores by
-        ``effects @ (m - 1)``. For a mean of losses these are the centred losses over n.
+        ``influence @ (m - 1)``. For a mean of losses these are the centred losses over n.
         """
         w = np.ones(len(y)) if w is None else w
         with np.errstate(all="ignore"):
-            return self.sign * w * self._slopes(y, P, w)  # type: ignore[no-any-return]
+            return self.sign * w * self._gradient(y, P, w)
 
     @abstractmethod
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any: ...
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array: ...
 
     @abstractmethod
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         """The derivative of the score by each row's weight."""
 
 
-def _mean(values: Array, w: Array | None) -> Any:
+def _mean(values: Array, w: Array | None) -> Array:
     return values.mean(axis=-1) if w is None else (values * w).sum(axis=-1) / w.sum()
 
 
-def _hit(y: Array, P: Array) -> Any:
+def _hit(y: Array, P: Array) -> Array:
     return y == P
 
 
-def _squared(y: Array, P: Array) -> Any:
+def _squared(y: Array, P: Array) -> Array:
     return (y - P) ** 2
 
 
-def _absolute(y: Array, P: Array) -> Any:
+def _absolute(y: Array, P: Array) -> Array:
     return np.abs(y - P)
 
 
-def _relative(y: Array, P: Array) -> Any:
+def _relative(y: Array, P: Array) -> Array:
     return np.abs(y - P) / np.maximum(np.abs(y), np.finfo(float).eps)
 
 
-def _surprise(y: Array, P: Array) -> Any:
+def _log_loss(y: Array, P: Array) -> Array:
     truth = np.where(y == 1, P, 1 - P) if P.ndim == 2 else P[:, np.arange(len(y)), y]
     eps = np.finfo(float).eps
     return -np.log(np.clip(truth, eps, 1 - eps))
 
 
-# Saved evidence refers to losses by these names.
+# Saved results refer to losses by these names.
 LOSSES = {
     "hit": _hit,
     "squared": _squared,
     "absolute": _absolute,
     "relative": _relative,
-    "surprise": _surprise,
+    "surprise": _log_loss,
 }
 
 
 @dataclass(frozen=True)
-class MeanLoss(Metric):
+class MeanLoss(VectorizedMetric):
     """The mean over rows of a loss or a gain, or its square root."""
 
-    loss: Callable[[Array, Array], Any] = _hit
+    loss: Callable[[Array, Array], Array] = _hit
     root: bool = False
 
     def row_scores(self, y: Array, P: Array) -> Array:
         """Score each row as a fold of its own."""
         losses = self.loss(y, P).astype(float)
-        return self.sign * (np.sqrt(losses) if self.root else losses)  # type: ignore[no-any-return]
+        return self.sign * (np.sqrt(losses) if self.root else losses)
 
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         mean = _mean(self.loss(y, P), w)
         return np.sqrt(mean) if self.root else mean
 
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         losses = self.loss(y, P)
         mean = _mean(losses, w)[:, None]
-        slopes = (losses - mean) / w.sum()
-        return slopes / (2 * np.sqrt(np.where(mean > 0, mean, 1))) if self.root else slopes
+        gradient = (losses - mean) / w.sum()
+        return gradient / (2 * np.sqrt(np.where(mean > 0, mean, 1))) if self.root else gradient
 
 
 @dataclass(frozen=True)
-class R2(Metric):
+class R2(VectorizedMetric):
     """The coefficient of determination."""
 
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         weights = 1.0 if w is None else w
         spread = (weights * _squared(y, _mean(y, w))).sum()
         error = (weights * _squared(y, P)).sum(axis=-1)
         return 1 - error / (spread if spread > 0 and len(y) > 1 else np.nan)
 
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         spread = (y - _mean(y, w)) ** 2
         unexplained = 1 - self._score(y, P, w)[:, None]
         return (unexplained * spread - _squared(y, P)) / (spread @ w)
 
 
 @dataclass(frozen=True)
-class Confusion(Metric):
+class Confusion(VectorizedMetric):
     """A function of each class's hits, true count and predicted count."""
 
     ratio: str = "f1"
@@ -143,7 +144,7 @@ class Confusion(Metric):
         predicted = np.bincount(cells, weights.ravel(), k * len(P)).reshape(-1, k)
         return np.stack([hits, np.broadcast_to(np.bincount(y, w, k), hits.shape), predicted])
 
-    def of_counts(self, counts: Array, undefined: float = np.nan) -> Any:
+    def of_counts(self, counts: Array, undefined: float = np.nan) -> Array:
         """Return the unsigned score, with `undefined` for each ratio of zero to zero."""
         hits, true, predicted = counts
         if self.ratio == "matthews":
@@ -165,12 +166,12 @@ class Confusion(Metric):
         shares = true if self.average == "weighted" else true + predicted > 0
         return np.where(true + predicted > 0, ratios * shares, 0).sum(-1) / shares.sum(-1)
 
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         if w is not None and not w.all():  # a class can be present and still weigh nothing
             return np.full(len(P), np.nan)
         return self.of_counts(self.counts(y, P, w))
 
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         counts = self.counts(y, P, w)
         step = 1e-6 * w.mean()
         gradient = np.empty_like(counts)
@@ -213,16 +214,16 @@ class _Ranking:
 
 
 @dataclass(frozen=True)
-class RocAuc(Metric):
+class RocAuc(VectorizedMetric):
     """The area under the ROC curve, for two classes."""
 
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         ranking = _Ranking(P)
         good, bad = ((y == label) * (1.0 if w is None else w) for label in (1, 0))
         beaten = np.add(*ranking.below(bad[ranking.order]))
         return (beaten * good[ranking.order]).sum(axis=1) / (2 * good.sum() * bad.sum())
 
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         ranking = _Ranking(P)
         good, bad = (y == 1) * w, (y == 0) * w
         beats = ranking.unrank(np.add(*ranking.below(bad[ranking.order]))) / (2 * bad.sum())
@@ -235,20 +236,20 @@ class RocAuc(Metric):
 class OneVsRestAuc(RocAuc):
     """The mean area under the ROC curve of each class against the others."""
 
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         return np.mean(
             [RocAuc._score(self, y == k, P[..., k], w) for k in range(self.n_classes)], 0
         )
 
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         return (
-            sum(RocAuc._slopes(self, y == k, P[..., k], w) for k in range(self.n_classes))
+            sum(RocAuc._gradient(self, y == k, P[..., k], w) for k in range(self.n_classes))
             / self.n_classes
         )
 
 
 @dataclass(frozen=True)
-class AveragePrecision(Metric):
+class AveragePrecision(VectorizedMetric):
     """The mean precision at the scores of the positive rows."""
 
     def _curve(self, y: Array, P: Array, w: Array) -> tuple[_Ranking, Array, Array, Array]:
@@ -257,14 +258,14 @@ class AveragePrecision(Metric):
         flagged = np.maximum(ranking.below(w[ranking.order])[1], np.finfo(float).tiny)
         return ranking, good, flagged, ranking.below(good)[1] / flagged
 
-    def _score(self, y: Array, P: Array, w: Array | None) -> Any:
+    def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         _, good, _, precision = self._curve(y, P, np.ones(len(y)) if w is None else w)
         return (good * precision).sum(axis=1) / good.sum(axis=1)
 
-    def _slopes(self, y: Array, P: Array, w: Array) -> Any:
+    def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         ranking, good, flagged, precision = self._curve(y, P, w)
 
-        def from_here_on(mass: Array) -> Any:
+        def from_here_on(mass: Array) -> Array:
             return mass.sum(axis=1, keepdims=True) - ranking.below(mass)[0]
 
         gain = precision - self._score(y, P, w)[:, None] + from_here_on(good / flagged)
@@ -272,7 +273,7 @@ class AveragePrecision(Metric):
         return ranking.unrank(slopes - from_here_on(good * precision / flagged)) / good[0].sum()
 
 
-_OF_VALUES: dict[Any, tuple[type[Metric], dict[str, Any]]] = {
+_OF_VALUES: dict[MetricFunction, tuple[type[VectorizedMetric], Params]] = {
     reference.r2_score: (R2, {}),
     reference.mean_squared_error: (MeanLoss, {"loss": _squared}),
     reference.root_mean_squared_error: (MeanLoss, {"loss": _squared, "root": True}),
@@ -287,7 +288,9 @@ _RATIOS = {
 }
 
 
-def regression_metric(function: Any, kwargs: dict[str, Any], sign: int) -> Metric | None:
+def regression_metric(
+    function: MetricFunction, kwargs: Params, sign: int
+) -> VectorizedMetric | None:
     """Return the fast form of a scikit-learn regression metric, if it has one."""
     if function not in _OF_VALUES or kwargs:
         return None
@@ -296,8 +299,8 @@ def regression_metric(function: Any, kwargs: dict[str, Any], sign: int) -> Metri
 
 
 def classification_metric(
-    function: Any, kwargs: dict[str, Any], sign: int, classes: list[Any]
-) -> Metric | None:
+    function: MetricFunction, kwargs: Params, sign: int, classes: list[object]
+) -> VectorizedMetric | None:
     """Return the fast form of a scikit-learn classification metric, if it has one."""
     k, name = len(classes), scorer_name(function, sign)
     label = kwargs.get("pos_label", 1)
@@ -314,13 +317,13 @@ def classification_metric(
     elif function is reference.roc_auc_score and kwargs == {"multi_class": "ovr"} and k > 2:
         return OneVsRestAuc(f"{name}_ovr", "probability", sign, k)
     elif not kwargs:
-        known: dict[Any, Metric] = {
+        known: dict[MetricFunction, VectorizedMetric] = {
             reference.accuracy_score: MeanLoss(name, "label", sign, k),
             reference.balanced_accuracy_score: Confusion(
                 name, "label", sign, k, 1, "recall", "macro"
             ),
             reference.matthews_corrcoef: Confusion(name, "label", sign, k, 1, "matthews"),
-            reference.log_loss: MeanLoss(name, "probability", sign, k, loss=_surprise),
+            reference.log_loss: MeanLoss(name, "probability", sign, k, loss=_log_loss),
         }
         if k == 2:
             known[reference.roc_auc_score] = RocAuc(name, "rank", sign, k)
@@ -332,7 +335,7 @@ def classification_metric(
     return None
 
 
-def scorer_name(function: Any, sign: int) -> str:
+def scorer_name(function: MetricFunction, sign: int) -> str:
     """Return the name under which scikit-learn lists the scorer."""
     name = getattr(function, "__name__", "").removesuffix("_score").replace("_score_loss", "_score")
     return name if sign > 0 else f"neg_{name}"

@@ -1,100 +1,81 @@
-"""Keep evidence in one file: NumPy arrays and a JSON header, with no pickle."""
+"""Keep a search's results as bytes: NumPy arrays and a JSON header, with no pickle."""
 
+import io
 import json
 from dataclasses import asdict, fields
-from os import PathLike
-from typing import IO, Any
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from foldwise._typing import Json, Params
+from foldwise.core.cv.plan import CVPlan
 from foldwise.core.finding import Finding
-from foldwise.core.metrics import formulas as metrics
-from foldwise.core.results.results import OutOfFold, SearchResults
-from foldwise.engine.problem import Array, Fold
+from foldwise.core.metrics import formulas
+from foldwise.core.metrics.metric import Metric
+from foldwise.core.results.out_of_fold import OutOfFold
+from foldwise.core.results.results import SearchResults
 from foldwise.errors import InputError
 
 VERSION = 1
 _METRICS = {
-    "mean": metrics.MeanLoss,
-    "r2": metrics.R2,
-    "confusion": metrics.Confusion,
-    "roc_auc": metrics.RocAuc,
-    "roc_auc_ovr": metrics.OneVsRestAuc,
-    "average_precision": metrics.AveragePrecision,
+    "mean": formulas.MeanLoss,
+    "r2": formulas.R2,
+    "confusion": formulas.Confusion,
+    "roc_auc": formulas.RocAuc,
+    "roc_auc_ovr": formulas.OneVsRestAuc,
+    "average_precision": formulas.AveragePrecision,
 }
-File = str | PathLike[str] | IO[bytes]
 
 
-def save_results(evidence: SearchResults, file: File) -> None:
-    """Write evidence to a path ending in ``.npz``, or to an open binary file."""
-    items = {each.name: getattr(evidence, each.name) for each in fields(evidence)}
-    items["findings"] = [finding.to_dict() for finding in evidence.findings]
-    if held_out := items.pop("held_out"):
-        items |= {f"held_out.{name}": value for name, value in vars(held_out).items()}
-        items["held_out.metric"] = _describe_metric(held_out.metric)
-    if folds := items.pop("folds"):
-        items |= {f"folds.{name}": value for name, value in _flatten_folds(folds).items()}
-    arrays: dict[str, Any] = {k: v for k, v in items.items() if isinstance(v, np.ndarray)}
+def save_results(results: SearchResults) -> bytes:
+    """Return results as an ``.npz`` file. The plan is left to whoever keeps the rows."""
+    items = {each.name: getattr(results, each.name) for each in fields(results)}
+    cv, findings = items.pop("cv"), [finding.to_dict() for finding in results.findings]
+    items |= {"metric": results.metric.name, "findings": findings}
+    items |= {"test_ratio": cv.test_ratio, "ordered": cv.ordered}
+    if predictions := items.pop("out_of_fold"):
+        items |= {f"held_out.{name}": value for name, value in vars(predictions).items()}
+        items["held_out.metric"] = _describe_metric(predictions.metric)
+    arrays: Params = {k: v for k, v in items.items() if isinstance(v, np.ndarray)}
     header = {k: v for k, v in items.items() if k not in arrays} | {"version": VERSION}
+    file = io.BytesIO()
     np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+    return file.getvalue()
 
 
-def load_results(file: File) -> SearchResults:
-    """Read what `save_results` wrote. No code from the file is run."""
+def load_results(content: bytes, cv: CVPlan) -> SearchResults:
+    """Read what `save_results` wrote, given the plan of its folds. No code in it is run."""
     try:
-        with np.load(file, allow_pickle=False) as saved:
+        with np.load(io.BytesIO(content), allow_pickle=False) as saved:
             items = dict(saved)
         items |= json.loads(items.pop("header").tobytes())
         if (version := items.pop("version")) <= VERSION:
-            return _rebuild(items)
+            return _rebuild(items, cv)
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{file} is not a saved search, or is damaged. Restore it, or search again."
-        ) from error
+        raise InputError("A saved search is damaged. Restore it, or search again.") from error
     raise InputError(
-        f"{file} has format {version}, and this foldwise reads up to {VERSION}. Upgrade foldwise."
+        f"A saved search has format {version}, and this foldwise reads up to {VERSION}. "
+        "Upgrade foldwise."
     )
 
 
-def _rebuild(items: dict[str, Any]) -> SearchResults:
-    def section(prefix: str) -> dict[str, Any]:
-        return {k.removeprefix(prefix): items.pop(k) for k in list(items) if k.startswith(prefix)}
-
-    if held_out := section("held_out."):
-        held_out["metric"] = _restore_metric(**held_out["metric"])
-        items["held_out"] = OutOfFold(**held_out)
-    if folds := section("folds."):
-        items["folds"] = _restore_folds(**folds)
-    items["findings"] = [Finding(**finding) for finding in items["findings"]]
-    return SearchResults(**items)
+def _rebuild(items: Params, cv: CVPlan) -> SearchResults:
+    own = {each.name: items[each.name] for each in fields(SearchResults) if each.name in items}
+    own["metric"], own["findings"] = Metric(own["metric"]), [Finding(**f) for f in own["findings"]]
+    if "held_out.metric" in items:
+        kept = {each.name: items[f"held_out.{each.name}"] for each in fields(OutOfFold)}
+        own["out_of_fold"] = OutOfFold(**kept | {"metric": _restore_metric(**kept["metric"])})
+    return SearchResults(**own, cv=cv)
 
 
-def _describe_metric(metric: metrics.Metric) -> dict[str, Any]:
-    names = {value: name for name, value in (_METRICS | metrics.LOSSES).items()}
+def _describe_metric(metric: formulas.VectorizedMetric) -> Json:
+    names = {value: name for name, value in (_METRICS | formulas.LOSSES).items()}
     settings = asdict(metric) | {"kind": type(metric)}
     return {key: names[value] if callable(value) else value for key, value in settings.items()}
 
 
-def _restore_metric(kind: str, **settings: Any) -> metrics.Metric:
+def _restore_metric(kind: str, **settings: Any) -> formulas.VectorizedMetric:
     if "loss" in settings:
-        settings["loss"] = metrics.LOSSES[settings["loss"]]
+        settings["loss"] = formulas.LOSSES[settings["loss"]]
     return _METRICS[kind](**settings)  # type: ignore[no-any-return]
-
-
-def _flatten_folds(folds: list[Fold]) -> dict[str, Any]:
-    """Lay all sides end to end. An empty training side stands for all other rows."""
-    sides = [
-        side
-        for fold in folds
-        for side in (fold.test[:0] if fold.listed is None else fold.listed, fold.test)
-    ]
-    n_rows = int(folds[0].n_rows)
-    rows = (np.concatenate(sides) % n_rows).astype(np.min_scalar_type(n_rows))
-    return {"rows": rows, "ends": np.cumsum([len(side) for side in sides]), "n_rows": n_rows}
-
-
-def _restore_folds(rows: Array, ends: Array, n_rows: int) -> list[Fold]:
-    sides = np.split(rows.astype(np.intp), ends[:-1])
-    pairs = zip(sides[::2], sides[1::2], strict=True)
-    return [Fold(train if len(train) else None, test, n_rows) for train, test in pairs]

@@ -1,49 +1,45 @@
 """Judge several searches on the same folds as one."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from foldwise.core.results.results import ARRAYS, LISTS, OutOfFold, SearchResults
-from foldwise.engine.problem import Array
-from foldwise.errors import InputError
+from foldwise._typing import Array, Indices, Params
+from foldwise.core.results.out_of_fold import join_predictions
+from foldwise.core.results.results import ARRAYS, LISTS, Bounds, SearchResults
 
 
 def concatenate(parts: Sequence[SearchResults]) -> SearchResults:
-    """Join searches made on the same folds. The best of their winners wins.
+    """Join searches by the same metric on the same folds. The best of their winners wins.
 
     Candidates keep their order, so those of the second search follow those of the first.
     """
     if len(parts) == 1:
         return parts[0]
-    _check_alike(parts)
-    joined: dict[str, Any] = {
+    joined: Params = {
         name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS
     }
     for name in LISTS:
         joined[name] = [item for part in parts for item in getattr(part, name)]
     joined["searches"] = _end_to_end([part.searches for part in parts], gap=1)
     joined["finished"] = _end_to_end([part.finished for part in parts], gap=0)
-    best = max(range(len(parts)), key=lambda i: _standing(parts[i]))
+    starts = np.cumsum([0, *(len(part.params) for part in parts[:-1])])
+    winners = starts + [part.winner for part in parts]
+    best = int(replace(parts[0], **joined).ranks[winners].argmin())
     found = {finding.code: finding for part in parts for finding in part.findings}
-    limits: dict[str, dict[str, list[float | None]]] = {}
+    limits: Bounds = {}
     for family, known in (item for part in parts for item in part.limits.items()):
         limits[family] = limits.get(family, {}) | known
     return replace(
         parts[best],
         **joined,
-        winner=sum(len(part.params) for part in parts[:best]) + parts[best].winner,
-        held_out=join_predictions([part.held_out for part in parts]),
+        winner=int(winners[best]),
+        out_of_fold=join_predictions([part.out_of_fold for part in parts]),
         limits=limits,
         findings=list(found.values()),
     )
-
-
-def _standing(evidence: SearchResults) -> tuple[int, float]:
-    return evidence.done[evidence.winner].sum(), evidence.means[evidence.winner]
 
 
 def _end_to_end(counts: list[Array], gap: int) -> Array:
@@ -51,33 +47,19 @@ def _end_to_end(counts: list[Array], gap: int) -> Array:
     return np.concatenate([each + start for each, start in zip(counts, starts, strict=True)])
 
 
-def _check_alike(parts: Sequence[SearchResults]) -> None:
-    first = parts[0]
-    for part in parts[1:]:
-        if part.metric != first.metric:
-            raise InputError(
-                f"These searches were scored by {first.metric} and by {part.metric}. "
-                "Give them the same scoring to judge them together."
-            )
-        pairs = zip(first.folds or (), part.folds or (), strict=False)
-        if part.done.shape[1] != first.done.shape[1] or not all(
-            np.array_equal(one.test, other.test) for one, other in pairs
-        ):
-            raise InputError(
-                "These searches were scored on different folds. Give them the same list of "
-                "splits, or the same seeded splitter, to judge them together."
-            )
-
-
-def join_predictions(parts: list[OutOfFold | None]) -> OutOfFold | None:
-    """Stack the predictions of the entries that every search kept."""
-    kept = [part for part in parts if part and parts[0] and part.metric == parts[0].metric]
-    if len(kept) < len(parts):
-        return None
-    width = 1 + max(int(part.rows.max()) for part in kept)
-    keys = [part.fold.astype(np.int64) * width + part.rows for part in kept]
-    if not all(np.array_equal(keys[0], each) for each in keys):
-        common = reduce(np.intersect1d, keys)
-        places = [np.intersect1d(each, common, return_indices=True)[1] for each in keys]
-        kept = [part.only(each) for part, each in zip(kept, places, strict=True)]
-    return replace(kept[0], predictions=np.concatenate([part.predictions for part in kept]))
+def without_repeats(results: SearchResults) -> tuple[SearchResults, Indices]:
+    """Drop the candidates that another search also scored. Also return each one's new position."""
+    twin, scores = np.arange(len(results.params)), results.scores
+    done = results.done & ~results.failed  # a fit that once timed out may have finished since
+    seen: dict[str, list[int]] = {}
+    for i in np.argsort(-done.sum(axis=1), kind="stable").tolist():
+        alike = seen.setdefault(json.dumps([results.families[i], results.params[i]]), [])
+        own = scores[i, done[i]]
+        same = (j for j in alike if np.allclose(scores[j, done[i]], own, 1e-9, 0, equal_nan=True))
+        twin[i] = next((j for j in same if results.searches[j] != results.searches[i]), i)
+        alike += [i] * bool(twin[i] == i)
+    kept, places = np.unique(twin, return_inverse=True)
+    if len(kept) == len(twin):
+        return results, places
+    fewer = replace(results, winner=0).reordered(kept)
+    return replace(fewer, winner=int(places[results.winner])), places

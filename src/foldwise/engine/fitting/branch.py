@@ -9,8 +9,10 @@ import numpy as np
 
 from foldwise import _sklearn
 from foldwise._identity import SCALARS
+from foldwise._typing import Array
+from foldwise.core.cv.folds import Fold
 from foldwise.engine.planning.steps import Step
-from foldwise.engine.problem import Array, Fold, Problem
+from foldwise.engine.problem import Problem
 from foldwise.engine.scoring.rows import take
 from foldwise.shortcuts import MEMORY_LIMIT
 from foldwise.shortcuts._inputs import copy_rows
@@ -41,17 +43,18 @@ class Branch:
         cls, problem: Problem, fold: Fold, train: Array, pairwise: Any, cache: "BranchCache"
     ) -> "Branch":
         """Slice a fold. `pairwise` is an estimator that takes a precomputed matrix, or None."""
+        sides = [rows for rows in (train, fold.test, fold.second_test) if rows is not None]
         key = None
         if problem.revisits_folds:
-            key = (pairwise is None, train.tobytes(), fold.test.tobytes())
+            key = (pairwise is None, *(each.tobytes() for each in sides))
         if not (root := cache.branches.get(key)):
-            X, test = (
+            X, *tests = (
                 take(problem.X, rows)
                 if pairwise is None
                 else _sklearn.take_split(pairwise, problem.X, None, rows, train)[0]
-                for rows in (train, fold.test)
+                for rows in sides
             )
-            root = cache.add(key, cls(X, [test, X] if problem.train_scores else [test]))
+            root = cache.add(key, cls(X, [*tests, X] if problem.train_scores else tests))
         return replace(root, relabelled=fold.relabel is not None)
 
     def then(self, X: Any, queries: list[Any], seconds: float) -> "Branch":

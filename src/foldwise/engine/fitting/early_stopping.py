@@ -11,12 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from foldwise import _sklearn
-from foldwise.engine.problem import Array, Params, Problem
+from foldwise._typing import Estimator, Model, Params, Samples
+from foldwise.core.cv.inner import stopping_split
+from foldwise.core.cv.plan import CVPlan
+from foldwise.engine.fitting.own_cv import inner_folds
 from foldwise.engine.scoring.rows import take
 
 _FRACTION = 0.1
@@ -48,13 +50,13 @@ def _library(model: Any) -> str | None:
     return library if library in _ROWS and boosts and not ranks else None
 
 
-def stops_early(estimator: Any, problem: Problem, last: bool = False) -> bool:
+def stops_early(estimator: Estimator, fit_params: Params, cv: CVPlan, last: bool = False) -> bool:
     """Tell whether an estimator must be fitted with `fit_with_stopping`.
 
     `last` says that it ends a pipeline. Where scikit-learn's way is sound, it is kept.
     """
     model = estimator
-    given = {name.rpartition("__")[2]: value for name, value in problem.fit_params.items()}
+    given = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
     while isinstance(model, Pipeline) and model.steps:
         if _sklearn.transforms_metadata(model, given):
             return False
@@ -65,7 +67,7 @@ def stops_early(estimator: Any, problem: Problem, last: bool = False) -> bool:
     has_rows = any(given.get(name) is not None for name in _ROWS[library])
     if library == "sklearn":  # its own random split would cut through groups and time
         splits = model.early_stopping is True and model.validation_fraction is not None
-        return last if has_rows else splits and (problem.groups is not None or problem.ordered)
+        return last if has_rows else splits and cv.has_dependent_rows
     return _is_told_to_stop(model, library, given) and (last or not has_rows)
 
 
@@ -78,17 +80,15 @@ def _is_told_to_stop(model: Any, library: str, given: Params) -> bool:
     )
 
 
-def fit_with_stopping(
-    estimator: Any, X: Any, y: Any, params: Params, problem: Problem, rows: Any
-) -> None:
-    """Fit an estimator on some of the problem's `rows`, and stop it on the others."""
+def fit_with_stopping(estimator: Model, X: Samples, y: Samples, params: Params, cv: CVPlan) -> None:
+    """Fit an estimator on some of the rows that `cv` describes, and stop it on the others."""
     holder, model = None, estimator
     while isinstance(model, Pipeline):
         holder, model = model, model.steps[-1][1]
     library = _library(model)
     assert library
-    groups = None if problem.groups is None else np.asarray(problem.groups)[rows]
-    fit, stop = _set_aside(model, y, groups, problem.ordered)
+    size = getattr(model, "validation_fraction", None) or _FRACTION
+    fit, stop = stopping_split(cv, y, size, is_classifier(model))
     X_stop, y_stop = take(X, stop), take(y, stop)
     per_row = {
         keyword: take(np.asarray(value), stop)
@@ -100,7 +100,9 @@ def fit_with_stopping(
         name, catcher = holder.steps[-1][0], _Catcher(model)
         holder.steps = [*holder.steps[:-1], (name, catcher)]
         try:
-            X_stop = estimator.fit(X, y, **params).predict(X_stop)
+            with inner_folds(estimator, cv, fit):
+                estimator.fit(X, y, **params)
+            X_stop = estimator.predict(X_stop)
         finally:
             holder.steps[-1] = (name, model)
         X, y, params = catcher.caught_
@@ -124,35 +126,6 @@ def _arguments(library: str, X: Any, y: Any, per_row: Params) -> Params:
         return {"X_val": X, "y_val": y} | twins
     quiet: Params = {"verbose": False} if library == "xgboost" else {}
     return {"eval_set": [(X, y)]} | {name: [value] for name, value in twins.items()} | quiet
-
-
-def _set_aside(model: Any, y: Any, groups: Array | None, ordered: bool) -> tuple[Array, Array]:
-    """Return the rows to fit on and to stop on: the latest, whole groups, or a fair sample."""
-    rows = np.arange(_sklearn.count_rows(y))
-    size = getattr(model, "validation_fraction", None) or _FRACTION
-    classes = None
-    if is_classifier(model) and np.size(y) == len(rows):
-        classes = np.unique(np.ravel(y), return_inverse=True)[1]
-    stop = rows[:0]
-    if ordered:
-        stop = train_test_split(rows, test_size=size, shuffle=False)[1]
-    elif groups is not None and (groups != groups[0]).any():
-        share = size if size < 1 else size / len(rows)
-        splitter = GroupShuffleSplit(1, test_size=share, random_state=0)
-        _, stop = next(splitter.split(rows, groups=groups))
-    if classes is not None:  # the fit must see every class
-        stop = stop[np.isin(classes[stop], np.delete(classes, stop))]
-    if not len(stop):
-        stop = _fair_sample(rows, classes, size)
-    return np.delete(rows, stop), stop
-
-
-def _fair_sample(rows: Array, classes: Array | None, size: float) -> Array:
-    if classes is not None:
-        counts = np.bincount(classes)
-        size = max(len(counts), int(np.ceil(size * len(rows))) if size < 1 else size)
-        rows, classes = rows[counts[classes] > 1], classes[counts[classes] > 1]
-    return np.sort(train_test_split(rows, test_size=size, stratify=classes, random_state=0)[1])
 
 
 class _Catcher(BaseEstimator):  # type: ignore[misc]

@@ -6,15 +6,15 @@ from time import perf_counter
 
 import numpy as np
 
+from foldwise.core.cv.folds import Fold
 from foldwise.core.metrics.formulas import MeanLoss
 from foldwise.engine.outcome import Batch, Outcome, Work
 from foldwise.engine.planning.plan import Node, Plan, grouped
-from foldwise.engine.problem import Fold
-from foldwise.engine.scoring.scoring import Scoring
-from foldwise.shortcuts import Data
+from foldwise.engine.scoring.scoring import BatchScorer
+from foldwise.shortcuts import Data, Decline
 
 
-def closed_forms(scoring: Scoring, plan: Plan, folds: Sequence[Fold]) -> Iterator[Batch]:
+def closed_forms(scoring: BatchScorer, plan: Plan, folds: Sequence[Fold]) -> Iterator[Batch]:
     """Yield the outcomes that closed forms give. The rest is left for the usual path."""
     problem = scoring.problem
     if problem.train_scores or problem.collect or scoring.weighted is None:
@@ -27,19 +27,21 @@ def closed_forms(scoring: Scoring, plan: Plan, folds: Sequence[Fold]) -> Iterato
                 yield from _answer(scoring, group)
 
 
-def _answer(scoring: Scoring, group: list[Node]) -> Iterator[Batch]:
+def _answer(scoring: BatchScorer, group: list[Node]) -> Iterator[Batch]:
     problem, step, start = scoring.problem, group[0].step, perf_counter()
-    reading = scoring.reading(step.estimator)
-    assert reading and step.shortcut
-    metrics = [m for m in reading.metrics if isinstance(m, MeanLoss) and m.reads != "probability"]
+    responses = scoring.responses(step.estimator)
+    assert responses and step.shortcut
+    metrics = [m for m in responses.metrics if isinstance(m, MeanLoss) and m.reads != "probability"]
     weights = problem.score_params.get("sample_weight", 1)
-    if len(metrics) < len(reading.metrics) or not np.all(weights):
+    if len(metrics) < len(responses.metrics) or not np.all(weights):
         return
     params = {key: problem.fit_params[name] for key, name in step.route.get("fit", {}).items()}
     data = Data(problem.X, problem.y, params, methods=("predict",))
     try:
         answers = list(step.shortcut.leave_one_out([node.step.estimator for node in group], data))
-    except Exception:
+    except Exception as error:
+        if problem.strict and not isinstance(error, Decline):
+            raise
         return  # the usual path reports what is wrong
     if not answers or (P := scoring.stack(answers, 0, "predict", metrics[0])) is None:
         return

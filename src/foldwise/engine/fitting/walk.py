@@ -1,7 +1,7 @@
 """Run one plan on one fold, depth first, so that memory holds one branch."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 
 from foldwise import _sklearn
+from foldwise._typing import Estimator, Model, Params
 from foldwise.engine.fitting.branch import Branch, BranchCache
 from foldwise.engine.fitting.early_stopping import fit_with_stopping
+from foldwise.engine.fitting.own_cv import inner_folds
 from foldwise.engine.outcome import Batch, Outcome, Work
 from foldwise.engine.planning.configure import configure
 from foldwise.engine.planning.plan import Node, Task, grouped
 from foldwise.engine.planning.steps import Step
-from foldwise.engine.problem import Params, Problem
+from foldwise.engine.problem import Problem
 from foldwise.engine.scoring.fold_scorer import FoldScorer
 from foldwise.engine.scoring.rows import RowSubset
-from foldwise.engine.scoring.scoring import Scoring
+from foldwise.engine.scoring.scoring import BatchScorer
 from foldwise.shortcuts import Data, Decline, Predicted
 
 # Answers are scored together until they took this long or hold this many rows.
@@ -35,14 +37,14 @@ Announce = Callable[[list[int], bool], None]
 class WorkerState:
     """What one worker keeps of a problem from task to task."""
 
-    scoring: Scoring
+    scoring: BatchScorer
     branches: BranchCache = field(default_factory=BranchCache)
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem) -> "WorkerState":
         """Set up for a problem."""
-        return cls(Scoring(problem))
+        return cls(BatchScorer(problem))
 
 
 class Walk:
@@ -96,10 +98,10 @@ class Walk:
             else:
                 yield from self._finish(group, holder[0])
 
-    def _only_child(self, node: Node, parent: Branch) -> list[Any]:
+    def _only_child(self, node: Node, parent: Branch) -> list[Branch | str]:
         return [branch for _, branch in self._transform([node], parent)]
 
-    def _follow(self, node: Node, holder: list[Any]) -> Iterator[Batch]:
+    def _follow(self, node: Node, holder: list[Branch | str]) -> Iterator[Batch]:
         if isinstance(holder[0], str):
             yield self._fail(node, holder[0])
         else:
@@ -131,12 +133,13 @@ class Walk:
         lent = parent.lent_to(step)
         X, y = lent.X, lent.y
         try:
-            if step.resamples:
-                X, y = estimator.fit_resample(X, y, **self._params(step, "fit_resample"))
-            elif hasattr(estimator, "fit_transform"):
-                X = estimator.fit_transform(X, y, **self._params(step, "fit_transform"))
-            else:
-                X = estimator.fit(X, y, **self._params(step, "fit")).transform(X)
+            with self._inner_folds(step, estimator):
+                if step.resamples:
+                    X, y = estimator.fit_resample(X, y, **self._params(step, "fit_resample"))
+                elif hasattr(estimator, "fit_transform"):
+                    X = estimator.fit_transform(X, y, **self._params(step, "fit_transform"))
+                else:
+                    X = estimator.fit(X, y, **self._params(step, "fit")).transform(X)
         except Exception:
             return self._failure()
         branch = parent.then(X, parent.queries, (perf_counter() - start) / len(node.candidates))
@@ -160,20 +163,20 @@ class Walk:
         waiting, start = dict(enumerate(group)), perf_counter()
         answers: list[Predicted] = []
 
-        def marked() -> Batch:
+        def scored() -> Batch:
             model, now = group[0].step.estimator, perf_counter()
             return self._flush(
-                self.fold_scorer.answers(group, answers, model, branch, now - start, now)
+                self.fold_scorer.score_answers(group, answers, model, branch, now - start, now)
             )
 
         for answer in self._answers(group, branch, waiting):
             answers.append(answer)
             full = len(answers) * self.fold_scorer.n_rows > _BATCH_ROWS
             if full or perf_counter() - start > _BATCH_SECONDS:
-                yield marked()
+                yield scored()
                 answers, start = [], perf_counter()
         if answers:
-            yield marked()
+            yield scored()
         for node in waiting.values():
             yield self._finish_plainly(node, branch)
 
@@ -186,14 +189,16 @@ class Walk:
         try:
             with watcher(model):
                 if step.stops:
-                    fit_with_stopping(
-                        model, branch.X, branch.y, self.fit_params, self.problem, self.train
-                    )
+                    cv = self.problem.cv.subset(self.train)
+                    fit_with_stopping(model, branch.X, branch.y, self.fit_params, cv)
                 else:
-                    model.fit(*data, **self._params(step, "fit"))
+                    with self._inner_folds(step, model):
+                        model.fit(*data, **self._params(step, "fit"))
         except Exception:
             return self._fail(node, self._failure(), perf_counter() - start)
-        return self._flush(self.fold_scorer.model(node, model, branch, perf_counter() - start))
+        return self._flush(
+            self.fold_scorer.score_model(node, model, branch, perf_counter() - start)
+        )
 
     # Both
 
@@ -211,13 +216,13 @@ class Walk:
         if len(group) == 1 and not shortcut.pays_alone:
             reason = "no other candidate could share its fit"
         if not reason and not branch.broken:
-            reading = self.scoring.reading(step.estimator) if final else None
+            responses = self.scoring.responses(step.estimator) if final else None
             data = Data(
                 branch.X,
                 branch.y,
                 self._params(step, "fit" if final else "fit_transform"),
                 branch.queries,
-                tuple(set(reading.methods)) if reading else (),
+                tuple(set(responses.methods)) if responses else (),
                 branch.memo,
                 self.state.cache,
                 None if branch.resampled else self.split,
@@ -240,11 +245,13 @@ class Walk:
             except Decline as decline:
                 reason = str(decline)
             except Exception as error:
+                if self.problem.strict:
+                    raise
                 reason = f"the shared fit raised {type(error).__name__}"
         for node in waiting.values():
             self.reasons[node.step.key] = reason or "the shared fit could not match it exactly"
 
-    def _begin_plain(self, node: Node) -> Any:
+    def _begin_plain(self, node: Node) -> Model:
         step = node.step
         reason = self.reasons.get(step.key, step.reason)
         work = Work(type(step.estimator).__name__, not node.children, reason, shortcut=False)
@@ -252,6 +259,11 @@ class Walk:
         self.batch.served[work] += len(node.candidates)
         self.announce(node.candidates, True)
         return configure(*step.recipe)
+
+    def _inner_folds(self, step: Step, estimator: Estimator) -> AbstractContextManager[None]:
+        if not step.has_own_cv:
+            return nullcontext()
+        return inner_folds(estimator, self.problem.cv, self.train)
 
     def _params(self, step: Step, method: str) -> Params:
         names = step.route.get(method, {})

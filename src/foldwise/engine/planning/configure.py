@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from foldwise.engine.problem import Params
+from foldwise._typing import Params
 from foldwise.errors import InputError
 
 

@@ -8,14 +8,14 @@ import copy
 from collections.abc import Hashable
 from contextlib import suppress
 from itertools import chain as flatten
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sklearn.pipeline import Pipeline
 
 from foldwise import _sklearn
 from foldwise._identity import is_estimator
+from foldwise._typing import Estimator, Model, Params
 from foldwise.engine.planning.configure import configure
-from foldwise.engine.problem import Params
 
 Path = tuple[str, ...]
 # For each of a step's methods: its keyword, and the problem's fit parameter that fills it.
@@ -124,3 +124,12 @@ def assemble(estimator: Any, params: Params, fitted: dict[Path, Any]) -> Any:
             pipeline = pipeline.named_steps[parent]
         pipeline.steps = [(each, step if each == name else old) for each, old in pipeline.steps]
     return whole
+
+
+def last_step(estimator: Estimator, params: Params | None = None) -> tuple[str, Model]:
+    """Return the prefix that reaches a pipeline's last step, and the step as a candidate sets it."""
+    prefix = ""
+    while isinstance(estimator, Pipeline) and estimator.steps:
+        name, step = estimator.steps[-1]
+        estimator, prefix = (params or {}).get(prefix + name, step), f"{prefix}{name}__"
+    return prefix, cast(Model, estimator)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain as flatten
 from typing import Any, Self
 
+from foldwise._typing import Array
+from foldwise.core.cv.folds import Fold
 from foldwise.engine.planning.steps import Chain, Step
-from foldwise.engine.problem import Array, Fold
 
 
 @dataclass(slots=True)

@@ -10,11 +10,12 @@ from sklearn.utils import get_tags
 
 from foldwise import _sklearn
 from foldwise._identity import SCALARS, estimator_identity, identity, is_library_code
+from foldwise._typing import Params
 from foldwise.engine.fitting.early_stopping import stops_early
+from foldwise.engine.fitting.own_cv import cv_owners
 from foldwise.engine.planning.configure import configure
 from foldwise.engine.planning.pipelines import Component, Disassembler, Path, Route
-from foldwise.engine.problem import Params
-from foldwise.engine.scoring.scoring import Scoring
+from foldwise.engine.scoring.scoring import BatchScorer
 from foldwise.shortcuts import Decline, Shortcut, shortcuts_for
 from foldwise.shortcuts.inert import inert_params
 
@@ -37,6 +38,8 @@ class Step:
     reason: str = ""
     # Whether it stops early, on rows that are set aside from the fold.
     stops: bool = False
+    # Whether it, or an estimator inside it, has a ``cv`` that must follow the plan.
+    has_own_cv: bool = False
 
     @property
     def fit_key(self) -> int:
@@ -66,11 +69,20 @@ class Chain(NamedTuple):
     # Whether the scorers need the whole fitted estimator rather than its predictions.
     inspected: bool
 
+    @property
+    def fit_key(self) -> Hashable:
+        """Equal for candidates whose last steps are fitted together."""
+        return self.steps[:-1], self.steps[-1].fit_key
+
+    def answers(self, other: "Chain") -> bool:
+        """Tell whether fitting this candidate also answers another, at no cost."""
+        return self.fit_key == other.fit_key and self.steps[-1].answers(other.steps[-1])
+
 
 class Chains:
     """Makes the chains of one problem's candidates."""
 
-    def __init__(self, scoring: Scoring, unshared: str | None) -> None:
+    def __init__(self, scoring: BatchScorer, unshared: str | None) -> None:
         self.scoring, self.problem, self.unshared = scoring, scoring.problem, unshared
         self._route: Route = {"fit": {name: name for name in self.problem.fit_params}}
         self._disassembler = Disassembler(self.problem.fit_params)
@@ -109,7 +121,7 @@ class Chains:
 
     def _is_readable(self, step: Step) -> bool:
         if step.fit_key not in self._readable:
-            self._readable[step.fit_key] = self.scoring.reading(step.estimator) is not None
+            self._readable[step.fit_key] = self.scoring.responses(step.estimator) is not None
         return self._readable[step.fit_key]
 
     def _step(self, part: Component, final: bool, readable: bool) -> Step:
@@ -125,13 +137,17 @@ class Chains:
         recipe = (estimator, {}) if trusted else (part.template, part.params)
         step = Step(len(self._steps), estimator, recipe, part.route, part.resamples, trusted)
         role = (final, readable, part.resamples, identity(part.route))
-        step.stops = final and stops_early(estimator, self.problem, last=bool(part.path))
+        cv, fit_params = self.problem.cv, self.problem.fit_params
+        step.stops = final and stops_early(estimator, fit_params, cv, last=bool(part.path))
+        step.has_own_cv = bool(cv_owners(estimator, cv))
         if self.unshared or step.stops or _sklearn.callbacks(estimator):
             own = "it stops early" if step.stops else "its callbacks expect every fit"
             step.reason = self.unshared or own
             return self._steps.setdefault(step.key, step)
         if not readable:
             step.reason = "the fitted estimator itself is needed"
+        elif step.has_own_cv:
+            step.reason = "it splits the rows again"
         elif not all(self._accepts(type(estimator), *item) for item in params.items()):
             step.reason = "a parameter is not valid"
         else:

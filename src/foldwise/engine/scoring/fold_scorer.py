@@ -1,17 +1,19 @@
 """Turn one fold's fitted models, and its shortcuts' answers, into outcomes."""
 
+from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
 from sklearn.base import is_classifier
 
+from foldwise._typing import Scores
 from foldwise.engine.fitting.branch import Branch
 from foldwise.engine.outcome import Outcome
 from foldwise.engine.planning.pipelines import assemble
 from foldwise.engine.planning.plan import Node, Task
 from foldwise.engine.scoring.rows import RowSubset
-from foldwise.engine.scoring.scoring import Scoring
-from foldwise.engine.scoring.stand_ins import Broken, answering
+from foldwise.engine.scoring.scoring import BatchScorer
+from foldwise.engine.scoring.stand_ins import BrokenModel, StandIn
 from foldwise.shortcuts import Predicted
 from foldwise.shortcuts._inputs import copy_rows
 
@@ -19,28 +21,31 @@ from foldwise.shortcuts._inputs import copy_rows
 class FoldScorer:
     """Scores one task's candidates on the held-out rows and, if asked, the training rows."""
 
-    def __init__(self, scoring: Scoring, task: Task, train: RowSubset) -> None:
+    def __init__(self, scoring: BatchScorer, task: Task, train: RowSubset) -> None:
         self.scoring, self.problem, self.task = scoring, scoring.problem, task
         self.scored = [RowSubset(self.problem, task.fold.test, task.fold.relabel)]
-        self.scored += [train] if self.problem.train_scores else []
+        if (second := task.fold.second_test) is not None:
+            self.scored.append(RowSubset(self.problem, second, None))
+        elif self.problem.train_scores:
+            self.scored.append(train)
         self.n_rows = sum(len(rows.target_rows) for rows in self.scored)
 
-    def model(self, node: Node, model: Any, branch: Branch, seconds: float) -> list[Outcome]:
-        """Score a model that took so long to fit."""
+    def score_model(self, node: Node, model: Any, branch: Branch, seconds: float) -> list[Outcome]:
+        """Score a fitted model, whose fit took `seconds`."""
         start = perf_counter()
         inspected = self.task.plan.chains[node.candidates[0]].inspected
         if not inspected and (answer := self._predict(model, branch)):
-            return self.answers([node], [answer], model, branch, seconds, start)
+            return self.score_answers([node], [answer], model, branch, seconds, start)
         return [self._whole(candidate, model, branch, seconds) for candidate in node.candidates]
 
     def _predict(self, model: Any, branch: Branch) -> Predicted | None:
         """Predict once for all metrics. None leaves any failure for the scorer to report."""
-        reading = self.scoring.reading(model)
-        if branch.broken or reading is None:
+        responses = self.scoring.responses(model)
+        if branch.broken or responses is None:
             return None
         try:
             outputs = [
-                {method: getattr(model, method)(rows) for method in set(reading.methods)}
+                {method: getattr(model, method)(rows) for method in set(responses.methods)}
                 for rows in branch.queries
             ]
             labelled = is_classifier(model) or hasattr(model, "classes_")
@@ -48,7 +53,7 @@ class FoldScorer:
         except Exception:
             return None
 
-    def answers(
+    def score_answers(
         self,
         group: list[Node],
         answers: list[Predicted],
@@ -57,14 +62,17 @@ class FoldScorer:
         seconds: float,
         start: float,
     ) -> list[Outcome]:
-        """Score answers that took so long between them. Their scoring began at `start`."""
+        """Score the predictions of one shared fit, and divide its `seconds` among them.
+
+        Their scoring began at `start`.
+        """
         if collect := self.problem.collect:
             return [
                 Outcome(
                     candidate,
                     self.task.index,
                     None,
-                    collected=collect(answering(model, answer, 0), None),
+                    collected=collect(StandIn.of(model, answer, 0), None),
                 )
                 for answer in answers
                 for candidate in group[answer.member].candidates
@@ -73,8 +81,8 @@ class FoldScorer:
         served = sum(len(group[answer.member].candidates) for answer in answers)
         fit_time = branch.fit_time + seconds / served
         score_time = branch.score_time + (perf_counter() - start) / served
-        train: list[Any] = [None] * len(answers)
-        if self.problem.train_scores:
+        train: Sequence[Scores | None] = [None] * len(answers)
+        if len(self.scored) > 1:
             train = self.scoring.score_predictions(model, answers, 1, self.scored[1])[0]
         if kept is not None and self.task.kept is not None:
             kept = kept[:, self.task.kept] if len(self.task.kept) else None
@@ -94,7 +102,7 @@ class FoldScorer:
             fitted = dict(zip(chain.paths, [*branch.fitted, model], strict=True))
             model = assemble(self.problem.estimator, chain.params, fitted)
         if branch.broken:
-            model, queries = Broken(model, branch.broken), [None] * len(self.scored)
+            model, queries = BrokenModel(model, branch.broken), [None] * len(self.scored)
         else:  # the steps above may write into the rows again, for each candidate
             queries = list(map(copy_rows, branch.queries)) if branch.fitted else branch.queries
         scored = zip(queries, self.scored, strict=True) if self.problem.scorer is not None else ()

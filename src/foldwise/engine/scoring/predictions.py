@@ -9,25 +9,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.core.metrics.formulas import Metric
-from foldwise.engine.problem import Array, Fold
-from foldwise.engine.scoring.scoring import Scoring
+from foldwise._typing import Array
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.metrics.formulas import VectorizedMetric
 
 BUDGET = 80_000_000
 _BYTES_PER_ARRAY = 200
 
 
 class Predictions:
-    """The predictions behind one metric, as `metrics` takes them."""
+    """The predictions behind one metric, as `VectorizedMetric` takes them."""
 
-    def __init__(self, scoring: Scoring, folds: Sequence[Fold]) -> None:
-        self._problem, self._folds = scoring.problem, folds
-        self._arrays: list[dict[int, Array]] = [{} for _ in folds]
+    def __init__(self, cv: CVPlan) -> None:
+        self._cv, self._folds = cv, cv.folds
+        self._arrays: list[dict[int, Array]] = [{} for _ in cv.folds]
         self._fraction = 1.0
         self._priority: Array | None = None
         self._kept: dict[int, Array] = {}
 
-    def expect(self, metric: Metric | None, n_candidates: int) -> None:
+    def expect(self, metric: VectorizedMetric | None, n_candidates: int) -> None:
         """Make room for so many candidates, dropping rows if need be."""
         fraction = 0.0
         if metric is not None:
@@ -57,10 +57,7 @@ class Predictions:
 
     def _priorities(self) -> Array:
         if self._priority is None:
-            groups = self._problem.groups
-            units = np.arange(self._folds[0].n_rows)
-            if groups is not None:
-                units = np.unique(np.asarray(groups), return_inverse=True)[1]
+            units = self._cv.independent_units(np.arange(self._folds[0].n_rows))
             self._priority = np.random.default_rng(0).permutation(len(units))[units]
         return self._priority
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from foldwise import _sklearn
-from foldwise.core.metrics.formulas import Metric
-from foldwise.engine.problem import Array, Params, Problem
+from foldwise._typing import Array, Params
+from foldwise.core.metrics.formulas import VectorizedMetric
+from foldwise.engine.problem import Problem
 from foldwise.shortcuts._inputs import code_names
 
 
@@ -63,7 +64,7 @@ class EncodedTarget:
             return None
         return np.unique(y, return_inverse=True)
 
-    def read_by(self, metric: Metric) -> Array:
+    def read_by(self, metric: VectorizedMetric) -> Array:
         """Return the target as one metric takes it."""
         y = self.values if metric.reads == "value" else self.labels and self.labels[1]
         assert isinstance(y, np.ndarray)

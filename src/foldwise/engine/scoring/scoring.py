@@ -1,11 +1,11 @@
 """From a model's outputs to its scores.
 
 A scorer from ``make_scorer``, or the usual ``score`` method, needs only predictions. These
-are made once for all metrics, and scored in batches where `metrics` has a fast form.
+are made once for all metrics, and scored in batches where there is a `VectorizedMetric`.
 Otherwise scikit-learn's scorer reads them from a stand-in for the model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +14,18 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
 from foldwise import _sklearn
-from foldwise.core.metrics.formulas import Metric, classification_metric, regression_metric
-from foldwise.engine.problem import Array, Problem
+from foldwise._typing import Array, Floats, Model, Scorer, Scores
+from foldwise.core.metrics.formulas import (
+    VectorizedMetric,
+    classification_metric,
+    regression_metric,
+)
+from foldwise.core.metrics.scorers import deciding_metric, default_metric
+from foldwise.engine.problem import Problem
 from foldwise.engine.scoring.rows import EncodedTarget, RowSubset
-from foldwise.engine.scoring.stand_ins import answering, default_metric
+from foldwise.engine.scoring.stand_ins import StandIn
 from foldwise.shortcuts import Predicted
 
-Scores = float | dict[str, float]
 _METHODS = {
     "value": ("predict",),
     "label": ("predict",),
@@ -36,24 +41,30 @@ _SAME_IN_SINGLE = (
 )
 
 
+class FailedScore(float):
+    """The ``error_score`` of a scorer that raised, told apart from a real score of that value."""
+
+
 class Responses(NamedTuple):
     """How the scorers read one kind of model: a method and maybe a fast metric for each."""
 
     methods: tuple[str, ...]
-    metrics: tuple[Metric | None, ...]
+    metrics: tuple[VectorizedMetric | None, ...]
 
 
-class Scoring:
+class BatchScorer:
     """The scorers of one problem."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.scorers = _sklearn.scorers_by_name(problem.scorer)
+        deciding = deciding_metric(self.scorers, problem.requested_metric)
+        self.kept_name = deciding if problem.keeps_predictions else None
         self.target = EncodedTarget(problem.y)
         self.weighted = self._who_gets_weights()
-        self._readings: dict[Any, Responses] = {}
+        self._responses: dict[Hashable, Responses] = {}
 
-    def reading(self, model: Any) -> Responses | None:
+    def responses(self, model: Any) -> Responses | None:
         """Return how a model is scored from its predictions, or None if that is not enough."""
         if self.problem.config["array_api_dispatch"]:
             return None
@@ -61,28 +72,28 @@ class Scoring:
             method = self.problem.collected_method
             usable = method and hasattr(model, method) and hasattr(model, "__sklearn_tags__")
             return Responses((str(method),), ()) if usable else None
-        parts = [self._parts(scorer, model) for scorer in self.scorers.values()]
-        methods = tuple(
-            next((method for method in part[3] if hasattr(model, method)), "") if part else ""
-            for part in parts
-        )
-        if not all(methods) or not hasattr(model, "__sklearn_tags__"):
+        parts = [part for each in self.scorers.values() if (part := self._parts(each, model))]
+        methods = tuple(next((m for m in part.methods if hasattr(model, m)), "") for part in parts)
+        if (
+            len(parts) < len(self.scorers)
+            or not all(methods)
+            or not hasattr(model, "__sklearn_tags__")
+        ):
             return None
-        key = (get_tags(model).estimator_type, methods, *(part[0] for part in parts))
-        if key not in self._readings:
+        key = (get_tags(model).estimator_type, methods, *(part.function for part in parts))
+        if key not in self._responses:
             pairs = zip(parts, methods, strict=True)
             metrics = tuple(self._metric(model, part, method) for part, method in pairs)
-            self._readings[key] = Responses(methods, metrics)
-        return self._readings[key]
+            self._responses[key] = Responses(methods, metrics)
+        return self._responses[key]
 
-    def kept_metric(self, model: Any) -> Metric | None:
+    def kept_metric(self, model: Any) -> VectorizedMetric | None:
         """Return the fast form of the metric whose predictions are kept for a model."""
-        name = self.problem.kept_metric
-        if name not in self.scorers or not (reading := self.reading(model)):
+        if self.kept_name is None or not (responses := self.responses(model)):
             return None
-        return reading.metrics[list(self.scorers).index(name)]
+        return responses.metrics[list(self.scorers).index(self.kept_name)]
 
-    def _parts(self, scorer: Any, model: Any) -> Any:
+    def _parts(self, scorer: Scorer, model: Model) -> _sklearn.ScorerParts | None:
         if not _sklearn.is_default_scorer(scorer):
             return _sklearn.scorer_parts(scorer)
         function = default_metric(model)
@@ -90,10 +101,12 @@ class Scoring:
             # Routed metadata may be meant for something other than the metric's weights.
             names = self.problem.score_params.keys()
             weighted = get_routing_for_object(model).consumes("score", names)
-            function = names == weighted == {"sample_weight"} and function
-        return (function, {}, 1, ("predict",)) if function else None
+            function = function if names == weighted == {"sample_weight"} else None
+        return _sklearn.ScorerParts(function, {}, 1, ("predict",)) if function else None
 
-    def _metric(self, model: Any, parts: Any, method: str) -> Metric | None:
+    def _metric(
+        self, model: Any, parts: _sklearn.ScorerParts, method: str
+    ) -> VectorizedMetric | None:
         (function, kwargs, sign, _), metric = parts, None
         if is_regressor(model) and self.target.values is not None:
             metric = regression_metric(function, kwargs, sign)
@@ -120,7 +133,7 @@ class Scoring:
         return dict.fromkeys(self.scorers, True)
 
     def stack(
-        self, answers: Sequence[Predicted], query: int, method: str, metric: Metric
+        self, answers: Sequence[Predicted], query: int, method: str, metric: VectorizedMetric
     ) -> Array | None:
         """Return the answers' predictions as a metric takes them, or None if they are unusual."""
         outputs = [answer.outputs[query][method] for answer in answers]
@@ -156,22 +169,24 @@ class Scoring:
         self, model: Any, answers: Sequence[Predicted], query: int, rows: RowSubset
     ) -> tuple[list[Scores], Array | None]:
         """Score answers of one fit on one query. Also return the predictions to keep."""
-        reading = self.reading(model)
-        assert reading
+        responses = self.responses(model)
+        assert responses
         table = np.full((len(self.scorers), len(answers)), np.nan)
         kept = None
-        for i, (name, method, metric) in enumerate(zip(self.scorers, *reading, strict=True)):
+        for i, (name, method, metric) in enumerate(zip(self.scorers, *responses, strict=True)):
             if metric and (P := self.stack(answers, query, method, metric)) is not None:
-                kept = P if name == self.problem.kept_metric else kept
+                kept = P if name == self.kept_name else kept
                 table[i] = self.fast_scores(name, metric, P, rows)
         sound = np.isfinite(table).all(axis=0).tolist()
         scores = [
-            fast if ok else self.score_model(answering(model, answer, query), None, rows)
+            fast if ok else self.score_model(StandIn.of(model, answer, query), None, rows)
             for answer, fast, ok in zip(answers, self.as_scores(table), sound, strict=True)
         ]
         return scores, kept
 
-    def fast_scores(self, name: str, metric: Metric, P: Array, rows: RowSubset) -> Any:
+    def fast_scores(
+        self, name: str, metric: VectorizedMetric, P: Array, rows: RowSubset
+    ) -> Floats | float:
         """Score stacked predictions, or return NaN where only scikit-learn can tell."""
         y = self.target.read_by(metric)[rows.target_rows]
         if self.weighted is None or P.shape[1] != len(y) or not len(y):
@@ -199,10 +214,9 @@ class Scoring:
 
     def score_model(self, model: Any, X: Any, rows: RowSubset) -> Scores:
         """Let scikit-learn score a fitted model."""
-        problem = self.problem
-        scores = _sklearn.apply_scorer(
-            model, X, rows.y, problem.scorer, rows.params, problem.error_score
-        )
+        scorer, failure = self.problem.scorer, self.problem.error_score
+        failure = failure if failure == "raise" else FailedScore(failure)
+        scores = _sklearn.apply_scorer(model, X, rows.y, scorer, rows.params, failure)
         return scores  # type: ignore[no-any-return]
 
 

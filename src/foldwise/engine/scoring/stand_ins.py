@@ -1,73 +1,79 @@
 """What scikit-learn's scorers are handed in place of a fitted model."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import get_tags
+import numpy as np
+from sklearn.utils import Tags, get_tags
 
+from foldwise._typing import Array, Estimator, Samples
+from foldwise.core.metrics.scorers import default_metric
 from foldwise.shortcuts import Predicted
 
-
-def default_metric(model: Any) -> Any:
-    """Return the metric behind a model's ``score`` method, if it is one of the usual two."""
-    method = getattr(type(model), "score", None)
-    if method is RegressorMixin.score:
-        return r2_score
-    # This one overrides the method only to document it.
-    neighbors = getattr(method, "__module__", "") == "sklearn.neighbors._classification"
-    return accuracy_score if method is ClassifierMixin.score or neighbors else None
+_PREDICTING = ("predict", "predict_proba", "decision_function")
 
 
-class _StandIn:
-    """Answers a scorer with predictions made earlier."""
+class StandIn:
+    """A fitted model's tags and classes, with predictions made earlier for one set of rows."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(
+        self, model: Estimator, outputs: Mapping[str, Array], classes: Array | None
+    ) -> None:
         self._model = model
+        if classes is not None:
+            self.classes_ = classes
+        for method, output in outputs.items():
 
-    def __sklearn_tags__(self) -> Any:
+            def respond(X: object, output: Array = output) -> Array:
+                return output
+
+            respond.__name__ = method  # scikit-learn reads the name to choose a column
+            setattr(self, method, respond)
+
+    @classmethod
+    def of(cls, model: Estimator, answer: Predicted, query: int) -> Self:
+        """Return the stand-in that gives a shortcut's answer to one query."""
+        outputs = answer.outputs[query]
+        if answer.coded and "predict" in outputs:
+            outputs = outputs | {"predict": answer.classes[outputs["predict"]]}
+        return cls(model, outputs, answer.classes)
+
+    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
+        return self
+
+    def score(self, X: object, y: Samples, sample_weight: Samples | None = None) -> float:
+        metric = default_metric(self._model)
+        assert metric
+        return metric(y, vars(self)["predict"](X), sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
         return get_tags(self._model)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        predictions = self.predict(X)  # type: ignore[attr-defined]
-        return default_metric(self._model)(y, predictions, sample_weight=sample_weight)
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
 
 
-def answering(model: Any, answer: Predicted, query: int) -> Any:
-    """Return a stand-in for a model, which gives its answer to one query whatever it is asked."""
-    stand_in = _StandIn(model)
-    if answer.classes is not None:
-        vars(stand_in)["classes_"] = answer.classes
-    for method, output in answer.outputs[query].items():
-        if method == "predict" and answer.coded:
-            output = answer.classes[output]
-
-        def respond(X: Any, output: Any = output) -> Any:
-            return output
-
-        respond.__name__ = method  # scikit-learn reads the name to choose a column
-        setattr(stand_in, method, respond)
-    return stand_in
+def all_outputs(model: Estimator, X: Samples) -> dict[str, Array]:
+    """Return what each of a fitted model's prediction methods gives for some rows."""
+    methods = [name for name in _PREDICTING if hasattr(model, name)]
+    return {name: np.asarray(getattr(model, name)(X)) for name in methods}
 
 
-class Broken:
+class BrokenModel:
     """A model behind a step that could not transform the rows to score."""
 
     def __init__(self, model: Any, error: Exception) -> None:
         self._model, self._error = model, error
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         attribute = getattr(self._model, name)
-        if name not in (
-            "score",
-            "predict",
-            "predict_proba",
-            "predict_log_proba",
-            "decision_function",
-        ):
+        if name not in (*_PREDICTING, "score", "predict_log_proba"):
             return attribute
 
-        def fail(*args: Any, **kwargs: Any) -> None:
+        def fail(*args: object, **kwargs: object) -> None:
             raise self._error
 
         fail.__name__ = name

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from foldwise.engine.problem import Array
+from foldwise._typing import Array, StorePath
 from foldwise.errors import InputError
 
 FORMAT = 1
@@ -38,6 +38,10 @@ Entry = tuple[bytes, dict[str, Any], Array | None]
 
 class StoreError(InputError):
     """The store cannot be read or written."""
+
+
+class StoreWarning(UserWarning):
+    """The store was damaged, and has been repaired."""
 
 
 class Store:
@@ -135,6 +139,7 @@ class Store:
             f"The store {self.path.parent} was damaged. {count:,} evaluations could still be "
             f"read; the others will be run again. The damaged file is now {damaged.name}, "
             "which can be deleted.",
+            StoreWarning,
             stacklevel=2,
         )
 
@@ -183,3 +188,11 @@ def _readable_rows(path: Path) -> Iterator[tuple[str, Any]]:
 
 def _checksum(key: bytes, fields: bytes, blob: bytes | None) -> int:
     return zlib.crc32(blob or b"", zlib.crc32(key + fields))
+
+
+def stored_seed(store: StorePath) -> int | None:
+    """Return the seed with which a store repeats its unseeded draws, if there is a store."""
+    if store is None:
+        return None
+    with closing(Store(store)) as opened:
+        return opened.seed

@@ -4,14 +4,17 @@ import warnings
 from collections.abc import Sequence
 from hashlib import blake2b
 from math import inf
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from foldwise._sklearn import is_default_scorer, scorers_by_name
+from foldwise._typing import Array
+from foldwise.core.cv.folds import Fold
+from foldwise.core.metrics.scorers import deciding_metric
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.outcome import Outcome
 from foldwise.engine.planning.steps import Chain, Step
-from foldwise.engine.problem import Array, EngineOptions, Problem
+from foldwise.engine.problem import EngineOptions, Problem
+from foldwise.engine.scoring.scoring import FailedScore
 from foldwise.engine.store.database import Store
 from foldwise.engine.store.fingerprint import Fingerprinter, Unidentifiable
 
@@ -27,20 +30,21 @@ class ProblemStore:
         self.store = Store(options.store)
         self._fingerprinter = Fingerprinter()
         self._steps: dict[Step, bytes | None] = {}
-        self._tables: WeakKeyDictionary[Evaluations, tuple[list[bytes | None], list[Any]]]
+        self._tables: WeakKeyDictionary[Evaluations, tuple[list[bytes | None], list[bytes]]]
         self._tables = WeakKeyDictionary()
         # The default scorer holds the estimator, whose settings each candidate overrides.
         scorers = {
             name: "score" if is_default_scorer(scorer) else scorer
             for name, scorer in scorers_by_name(problem.scorer).items()
         }
+        kept = deciding_metric(scorers, problem.requested_metric)
         self._problem = self._identify(
-            (problem.X, problem.y, problem.groups, problem.fit_params, problem.score_params),
+            (problem.X, problem.y, problem.cv.groups, problem.fit_params, problem.score_params),
             (type(problem.scorer), scorers, problem.error_score, problem.train_scores),
-            (problem.kept_metric, problem.ordered, problem.config),
+            (kept if problem.keeps_predictions else None, problem.cv.ordered, problem.config),
         )
 
-    def _identify(self, *values: Any) -> bytes | None:
+    def _identify(self, *values: object) -> bytes | None:
         try:
             return self._fingerprinter.of(values)
         except Unidentifiable as error:
@@ -54,7 +58,11 @@ class ProblemStore:
     def _candidate(self, chain: Chain) -> bytes | None:
         for step in chain.steps:
             if step not in self._steps:
-                self._steps[step] = self._identify(step.estimator, step.route, step.resamples)
+                cv = self.problem.cv  # a step that splits its rows again reads more of the plan
+                plan = [(cv.times, cv.gap, cv.divides_groups)] * (step.stops or step.has_own_cv)
+                self._steps[step] = self._identify(
+                    step.estimator, step.route, step.resamples, *plan
+                )
         parts = [self._problem, *(self._steps[step] for step in chain.steps)]
         if chain.inspected:  # the scorer sees the step names and the skipped steps too
             parts.append(self._identify(self.problem.estimator, chain.params))
@@ -64,10 +72,14 @@ class ProblemStore:
             b"".join(filter(None, parts)) + bytes([chain.pairwise]), digest_size=16
         ).digest()
 
-    def _keys(self, table: Evaluations) -> tuple[list[bytes | None], list[Any]]:
+    def _fold(self, fold: Fold) -> bytes:
+        second = [] if fold.second_test is None else [fold.second_test]
+        return self._fingerprinter.of((fold.listed, fold.test, fold.relabel, *second))
+
+    def _keys(self, table: Evaluations) -> tuple[list[bytes | None], list[bytes]]:
         """Return the halves of the cells' keys: by candidate and by fold."""
         if table not in self._tables:
-            folds = [self._identify(fold.listed, fold.test, fold.relabel) for fold in table.folds]
+            folds = [self._fold(fold) for fold in table.folds]
             self._tables[table] = [], folds
         candidates, folds = self._tables[table]
         candidates += map(self._candidate, table.chains[len(candidates) :])
@@ -111,8 +123,10 @@ class ProblemStore:
 
     @staticmethod
     def _was_scored(outcome: Outcome) -> bool:
-        scores: Any = outcome.test.values() if isinstance(outcome.test, dict) else [outcome.test]
-        return all(isinstance(score, int | float) and score == score for score in scores)
+        test = outcome.test
+        scores = list(test.values()) if isinstance(test, dict) else [test]
+        failed = FailedScore in map(type, scores)
+        return not failed and all(isinstance(each, int | float) and each == each for each in scores)
 
     def close(self) -> None:
         """Close the store."""

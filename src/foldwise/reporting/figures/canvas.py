@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foldwise.engine.problem import Array
+from foldwise._typing import Array
 from foldwise.errors import InputError
 from foldwise.reporting.figures.lettering import keep_literal
 

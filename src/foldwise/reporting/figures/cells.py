@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from foldwise._typing import Array, Params
 from foldwise.analysis.parameters import importance
-from foldwise.engine.problem import Array, Params
 from foldwise.reporting.figures.lettering import breadth, label, settings
 from foldwise.reporting.figures.ticks import (
     MAX_LEVELS,
@@ -18,7 +18,6 @@ from foldwise.reporting.figures.ticks import (
 from foldwise.reporting.ranking import (
     NOT_RUN,
     comparable_scores,
-    ranking,
     short_names,
     statuses,
     varied_names,
@@ -55,21 +54,21 @@ class Cells:
 
 def branches(record: Record) -> list[list[int]]:
     """Group the candidates that set the same parameters of one model. The best come first."""
-    evidence, groups = record.evidence, dict[object, list[int]]()
-    listed = np.zeros(len(evidence.params)) if record.branches is None else record.branches
-    for i in ranking(record).tolist():
-        key = (listed[i], evidence.families[i], frozenset(evidence.params[i]))
+    results, groups = record.results, dict[object, list[int]]()
+    listed = np.zeros(len(results.params)) if record.branches is None else record.branches
+    for i in record.results.order.tolist():
+        key = (listed[i], results.families[i], frozenset(results.params[i]))
         groups.setdefault(key, []).append(i)
     return list(groups.values())
 
 
 def tabulate(record: Record, members: list[int], x: str | None, y: str | None) -> Cells:
     """Arrange a branch by `x` and `y`, or where it lacks them, by what matters most."""
-    evidence = record.evidence
-    params = [evidence.params[i] for i in members]
-    varied = varied_names(evidence, members)
+    results = record.results
+    params = [results.params[i] for i in members]
+    varied = varied_names(results, members)
     x, y = (name if name in params[0] else None for name in (x, y))
-    ranked = [each.name for each in importance(evidence, members)] if len(varied) > 2 else []
+    ranked = [each.name for each in importance(results, members)] if len(varied) > 2 else []
     rest = [name for name in dict.fromkeys(ranked + varied) if name not in (x, y)]
     names = [name or (rest.pop(0) if rest else None) for name in (x, y)]
     columns, rows = (_side(name, params) for name in names)
@@ -114,9 +113,9 @@ def _note(rest: list[str], binned: bool) -> str:
 
 def _title(record: Record, first: int, varied: list[str]) -> str:
     """Say what sets a branch apart from the other candidates."""
-    evidence = record.evidence
-    family = evidence.families[first]
-    kin = [i for i, each in enumerate(evidence.families) if each == family]
-    fixed = short_names(name for name in varied_names(evidence, kin) if name not in varied)
-    parts = [family * (len(kin) < len(evidence.params)), settings(evidence.params[first], fixed)]
+    results = record.results
+    family = results.families[first]
+    kin = [i for i, each in enumerate(results.families) if each == family]
+    fixed = short_names(name for name in varied_names(results, kin) if name not in varied)
+    parts = [family * (len(kin) < len(results.params)), settings(results.params[first], fixed)]
     return label(", ".join(filter(None, parts)), 46)

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from foldwise.analysis.estimation.intervals import Scale
-from foldwise.analysis.estimation.resampling import fold_noise
+from foldwise._typing import Array
+from foldwise.analysis.estimation.resampling import error_from_folds
 from foldwise.analysis.parameters import is_number
 from foldwise.analysis.spelling import plain_params
-from foldwise.engine.problem import Array
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.metrics.metric import Metric
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
     BLUE,
@@ -67,16 +68,16 @@ def validation_curve(
     """
     if train_scores is None and test_scores is None and not hasattr(values, "__array__"):
         record = record_of(values)
-        evidence, (name, members) = record.evidence, slice_through_winner(record, name)
+        results, (name, members) = record.results, slice_through_winner(record, name)
         if not members:
             raise InputError(
                 "No candidates with training scores differ from the winner in just this "
                 "parameter. Search a grid with return_train_score=True, or pass the values and "
                 "what validation_curve returns."
             )
-        values, metric = [evidence.params[i][name] for i in members], evidence.metric
-        train_scores, test_scores = evidence.train_scores[members], evidence.scores[members]
-        name = axis_title(name, evidence.params)
+        values, metric = [results.params[i][name] for i in members], results.metric.name
+        train_scores, test_scores = results.train_scores[members], results.scores[members]
+        name = axis_title(name, results.params)
     train, test = _checked(values, train_scores, test_scores)
     places, ticks = ruler(axis_of("", plain_params([{"": value} for value in values])), 8, 14)
     order, ax = places.argsort(kind="stable"), panel(ax, 3.2)
@@ -116,7 +117,7 @@ def learning_curve(
     train, test = _checked(sizes, train_scores, test_scores)
     fitted, gaps = train.mean(axis=1), (train - test).mean(axis=1)
     is_share = np.nanmin(fitted) >= 0 and np.nanmax(fitted) <= 1
-    is_one_perfect = is_share or Scale.of(metric, fitted).best == 1
+    is_one_perfect = is_share or Metric(metric).range(fitted).best == 1
     poor = is_one_perfect & (fitted < 0.8) & (gaps < (1 - fitted) / 2)
     wide = gaps > np.fmax(2 * _errors(test), 0.05 * abs(fitted))
     regions = np.select([poor, wide], ["underfitting", "overfitting"], "")
@@ -129,17 +130,17 @@ def learning_curve(
 
 def slice_through_winner(record: Record, name: str | None = None) -> tuple[str, list[int]]:
     """Return a parameter, and the winner's kin with training scores that vary only that one."""
-    evidence, own = record.evidence, record.verdict.params
+    results, own = record.results, record.verdict.params
     ranked = [each.name for each in record.verdict.importance if is_number(own.get(each.name))]
-    for each in ranked if name is None else [find_parameter(name, evidence.params)]:
+    for each in ranked if name is None else [find_parameter(name, results.params)]:
         members = [
             i
-            for i in evidence.finishers[~np.isnan(evidence.train_scores[evidence.finishers, 0])]
-            if evidence.families[i] == evidence.families[evidence.winner]
-            and each in evidence.params[i]
-            and evidence.params[i] | {each: own.get(each)} == own
+            for i in results.finishers[~np.isnan(results.train_scores[results.finishers, 0])]
+            if results.families[i] == results.families[results.winner]
+            and each in results.params[i]
+            and results.params[i] | {each: own.get(each)} == own
         ]
-        if len({repr(evidence.params[i][each]) for i in members}) > (2 if name is None else 1):
+        if len({repr(results.params[i][each]) for i in members}) > (2 if name is None else 1):
             return each, members
     return "", []
 
@@ -157,7 +158,7 @@ def _checked(values: Any, *scores: ArrayLike | None) -> tuple[Array, Array]:
 
 
 def _errors(test: Array) -> Array:
-    return fold_noise(test, test_ratio=1 / max(test.shape[1] - 1, 1)).errors()
+    return error_from_folds(test, CVPlan.without_rows(None, test.shape[1])).standard_errors()
 
 
 def _regions_by_value(train: Array, test: Array) -> Array:

@@ -61,7 +61,7 @@ def heatmap(
         By default, the two parameters that matter most. A cell shows the best score over the
         others, and the winner's cell the winner's. Sampled values are binned.
     vmin, vmax : float, optional
-        The ends of the colour scale, which by default is too wide for noise to show.
+        The ends of the colour scale, which by default is too wide for error to show.
     ax : Axes or sequence of Axes, optional
         One for each panel, or one to be divided.
 
@@ -70,7 +70,7 @@ def heatmap(
     Figure
     """
     records = _named_records(search)
-    tried = [params for record in records.values() for params in record.evidence.params]
+    tried = [params for record in records.values() for params in record.results.params]
     x, y = (None if name is None else find_parameter(name, tried) for name in (x, y))
     if x is not None and x == y:
         raise InputError(f"x and y are both {x!r}. Name two parameters, or only one.")

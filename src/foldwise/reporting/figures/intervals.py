@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from foldwise.analysis.estimation.resampling import paired_noise
-from foldwise.analysis.estimation.split_scores import interval_of, split_noise
+from foldwise.analysis.estimation.intervals import interval_of
+from foldwise.analysis.estimation.split_scores import error_from_split_scores
+from foldwise.analysis.plateau import paired_error
 from foldwise.analysis.wording import mean_and_std, number, span
 from foldwise.core.results.results import SearchResults
 from foldwise.errors import InputError
@@ -30,7 +31,6 @@ from foldwise.reporting.ranking import (
     BEHIND,
     PLATEAU,
     WINNER,
-    ranking,
     short_names,
     statuses,
     varied_names,
@@ -76,25 +76,25 @@ def leaderboard(search: Any, top: int = 8, *, ax: Place = None) -> Figure:
     if not isinstance(top, int | np.integer) or top < 1:
         raise InputError(f"top is {top!r}. Pass a whole number of candidates, 1 or more.")
     record = record_of(search)
-    evidence, status = record.evidence, statuses(record)
-    order = ranking(record)[: len(evidence.finishers)].tolist()
-    best_of_family = {evidence.families[i]: i for i in reversed(order)}
-    others = [i for i in order[top:] if best_of_family[evidence.families[i]] == i]
+    results, status = record.results, statuses(record)
+    order = results.order[: len(results.finishers)].tolist()
+    best_of_family = {results.families[i]: i for i in reversed(order)}
+    others = [i for i in order[top:] if best_of_family[results.families[i]] == i]
     shown = order[:top] + others[:top]
-    noise, scores = paired_noise(evidence), evidence.scores[:, evidence.done[evidence.winner]]
-    noise = replace(noise, trials=min(noise.trials, split_noise(evidence).trials))
-    errors = noise.errors()[np.searchsorted(evidence.finishers, shown)]
+    error, scores = paired_error(results), results.scores[:, results.winners_folds]
+    error = replace(error, trials=min(error.trials, error_from_split_scores(results).trials))
+    errors = error.standard_errors()[np.searchsorted(results.finishers, shown)]
     rows = [
         Row(
-            f"{order.index(i) + 1}. {_name(evidence, i, shown, room=44)}",
-            mean_and_std(evidence.means[i], np.nanstd(evidence.scores[i])),
-            evidence.means[i],
-            interval_of(evidence.metric, scores[i], evidence.means[i], error, noise),
+            f"{order.index(i) + 1}. {_name(results, i, shown, room=44)}",
+            mean_and_std(results.means[i], np.nanstd(results.scores[i])),
+            results.means[i],
+            interval_of(results.metric, scores[i], results.means[i], own, error),
             _MARKS[status[i]][0],
         )
-        for i, error in zip(shown, errors, strict=True)
+        for i, own in zip(shown, errors, strict=True)
     ]
-    ax = _draw(rows, ax, evidence.metric)
+    ax = _draw(rows, ax, results.metric.name)
     marks = "    ".join(text for each, (_, text) in _MARKS.items() if each in status[shown])
     footnote(ax, [marks, "Lines: 95% intervals. Figures: mean ± standard deviation"])
     return finish(ax)
@@ -172,15 +172,15 @@ def _row(name: str, value: float, interval: tuple[float, float], style: dict[str
     return Row(name, number(value) + known, value, interval, style)
 
 
-def _name(evidence: SearchResults, candidate: int, shown: list[int], room: int) -> str:
+def _name(results: SearchResults, candidate: int, shown: list[int], room: int) -> str:
     """Name a candidate by as many as fit of the parameters that best tell it from its kin."""
-    family, params = evidence.families[candidate], evidence.params[candidate]
-    everyone = [i for i, each in enumerate(evidence.families) if each == family]
-    kin = [i for i in shown if evidence.families[i] == family]
-    short = short_names(varied_names(evidence, kin) or varied_names(evidence, everyone))
-    variety = {name: len({repr(evidence.params[i].get(name)) for i in kin}) for name in short}
+    family, params = results.families[candidate], results.params[candidate]
+    everyone = [i for i, each in enumerate(results.families) if each == family]
+    kin = [i for i in shown if results.families[i] == family]
+    short = short_names(varied_names(results, kin) or varied_names(results, everyone))
+    variety = {name: len({repr(results.params[i].get(name)) for i in kin}) for name in short}
     names = sorted((name for name in short if name in params), key=lambda name: -variety[name])
-    prefix = [label(family, 20)] * (len(everyone) < len(evidence.params) or not names)
+    prefix = [label(family, 20)] * (len(everyone) < len(results.params) or not names)
     parts = prefix + [settings(params, {name: short[name]}) for name in names]
     kept = len(parts)
     while kept > len(prefix) + 1 and breadth(", ".join(parts[:kept])) > room:

@@ -13,7 +13,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from foldwise.engine.problem import Params
+from foldwise._typing import Params
 
 
 def label(value: Any, width: int = 24) -> str:

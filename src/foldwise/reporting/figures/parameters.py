@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from foldwise._typing import Array, Params
 from foldwise.analysis.parameters import Axis, family_of_winner
 from foldwise.analysis.wording import number
-from foldwise.engine.problem import Array, Params
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
     BLUE,
@@ -63,7 +63,7 @@ def effects(search: Any, params: Sequence[str] | None = None, *, ax: Place = Non
     record = record_of(search)
     names, tried, scores, status = _chosen(record, params, most=4)
     axes = panels(ax, len(names), (WIDTH / 2, 2.3) if len(names) > 1 else (WIDTH, 2.8))
-    limits = score_range(record, reach=1)
+    limits = score_range(record, widths=1)
     for i, (each, name) in enumerate(zip(axes, names, strict=True)):
         _effect(each, axis_of(name, tried), scores, status, limits)
         each.set_xlabel(axis_title(name, tried, 22))
@@ -96,7 +96,7 @@ def parallel(search: Any, params: Sequence[str] | None = None, *, ax: Place = No
     """
     record = record_of(search)
     names, tried, scores, status = _chosen(record, params, most=5)
-    ax, (low, high) = panel(ax, 3.6), score_range(record, reach=1)
+    ax, (low, high) = panel(ax, 3.6), score_range(record, widths=1)
     places = np.full((len(tried), len(names) + 1), -0.12)
     for i, name in enumerate(names):
         axis = axis_of(name, tried)
@@ -134,18 +134,18 @@ def _chosen(
     record: Record, wanted: Sequence[str] | None, most: int
 ) -> tuple[list[str], list[Params], Array, Array]:
     """Return the parameters to draw, and their candidates' settings, scores and statuses."""
-    evidence, scores = record.evidence, comparable_scores(record)
+    results, scores = record.results, comparable_scores(record)
     scored = np.flatnonzero(np.isfinite(scores)).tolist()
     if wanted is None:
         names = [each.name for each in record.verdict.importance[:most]]
-        members = sorted({*family_of_winner(evidence), evidence.winner})
+        members = sorted({*family_of_winner(results), results.winner})
     else:
         listed = [wanted] if isinstance(wanted, str) else wanted
-        names = [find_parameter(name, [evidence.params[i] for i in scored]) for name in listed]
-        members = [i for i in scored if evidence.params[i].keys() & names]
+        names = [find_parameter(name, [results.params[i] for i in scored]) for name in listed]
+        members = [i for i in scored if results.params[i].keys() & names]
     if not names:
         raise InputError("No parameter of the winner's model varies. Name some with params=.")
-    return names, [evidence.params[i] for i in members], scores[members], statuses(record)[members]
+    return names, [results.params[i] for i in members], scores[members], statuses(record)[members]
 
 
 def _effect(

@@ -43,14 +43,14 @@ def progress(search: Any, *, ax: Place = None) -> Figure:
     Figure
     """
     record, ax = record_of(search), panel(ax, 2.8)
-    evidence, status, scores = record.evidence, statuses(record), comparable_scores(record)
-    seconds, title = evidence.finished, "seconds"
+    results, status, scores = record.results, statuses(record), comparable_scores(record)
+    seconds, title = results.finished, "seconds"
     if not np.isfinite(seconds[status < FAILED]).all() or not np.nanmax(seconds) > 0:
-        seconds = np.nancumsum(evidence.fit_time * evidence.done.sum(axis=1))
+        seconds = np.nancumsum(results.fit_time * results.done.sum(axis=1))
         title = "seconds of fitting, candidate after candidate"
-    limits = score_range(record, reach=1)
-    shown, winner = score_axis(ax, limits, scores), evidence.winner
-    order = evidence.finishers[seconds[evidence.finishers].argsort(kind="stable")]
+    limits = score_range(record, widths=1)
+    shown, winner = score_axis(ax, limits, scores), results.winner
+    order = results.finishers[seconds[results.finishers].argsort(kind="stable")]
     best, end = np.maximum.accumulate(shown[order]), np.nanmax(seconds)
     gains = np.diff(best, prepend=-np.inf) > 0
     steps = [*seconds[order][gains], end], [*best[gains], best[-1]]
@@ -64,6 +64,6 @@ def progress(search: Any, *, ax: Place = None) -> Figure:
         entries["dropped early"] = dots(ax, seconds[dropped], shown[dropped], **cross)
     key(ax, entries)
     plain_ticks(ax.xaxis)
-    ax.set(xlabel=title, ylabel=score_label(label(evidence.metric, 30), limits, scores))
+    ax.set(xlabel=title, ylabel=score_label(label(results.metric.name, 30), limits, scores))
     ax.set_xlim(0, 1.04 * end or 1)
     return finish(ax)

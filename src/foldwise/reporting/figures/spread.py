@@ -1,5 +1,6 @@
 """How much a score depends on the rows that it was measured on."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from foldwise._typing import Array
 from foldwise.analysis.wording import mean_and_std
-from foldwise.engine.problem import Array
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
     BLUE,
@@ -27,6 +28,8 @@ from foldwise.reporting.figures.canvas import (
 from foldwise.reporting.figures.lettering import label
 from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
+from foldwise.search.fitted import fitted_search, problem_of
+from foldwise.search.verdict import is_study
 
 _ROLES = {"unused": "#f4f5f6", "train": SKY, "validate": ORANGE, "sealed": INK}
 _UNUSED, _TRAIN, _VALIDATE, _SEALED = range(4)
@@ -45,9 +48,9 @@ def fold_scores(search: Any, *, ax: Place = None) -> Figure:
     -------
     Figure
     """
-    evidence = record_of(search).evidence
-    seen = np.flatnonzero(evidence.done[evidence.winner])
-    ax = _scatter(ax, seen + 1, evidence.scores[evidence.winner, seen], evidence.metric)
+    results = record_of(search).results
+    seen = np.flatnonzero(results.winners_folds)
+    ax = _scatter(ax, seen + 1, results.scores[results.winner, seen], results.metric.name)
     ax.set_xlabel("fold")
     return finish(ax)
 
@@ -105,12 +108,15 @@ def folds(
     -------
     Figure
     """
-    record = record_of(search, X, y, groups)
-    if not record.evidence.folds:
+    record = record_of(search)
+    if X is not None and not is_study(search, X, y):
+        cv = problem_of(fitted_search(search), X, y, groups).cv
+        record = replace(record, results=replace(record.results, cv=cv))
+    if not record.results.cv.folds:
         raise InputError(
             "This search did not keep its folds. Pass its data, as in plot.folds(search, X, y)."
         )
-    roles, n_folds = _roles(record), len(record.evidence.folds)
+    roles, n_folds = _roles(record), len(record.results.cv.folds)
     n_drawn, n_rows = roles.shape
     picked = roles[:, np.linspace(0, n_rows - 1, min(n_rows, _MAX_ROWS)).round().astype(int)]
     ax = panel(ax, max(2.0, 1.1 + 0.15 * n_drawn))
@@ -135,8 +141,8 @@ def _in_time(record: Record) -> bool:
 
 def _roles(record: Record) -> Array:
     """Return what each row does in each of the first folds."""
-    assert record.evidence.folds
-    drawn, study = record.evidence.folds[:_MAX_FOLDS], record.study
+    assert record.results.cv.folds
+    drawn, study = record.results.cv.folds[:_MAX_FOLDS], record.study
     train = np.arange(drawn[0].n_rows)
     sealed = len(train) + np.arange(len(study.sealed_rows) if study else 0)
     n_rows = len(train) + len(sealed)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from foldwise._typing import Array, Params
 from foldwise.analysis.parameters import Axis
-from foldwise.engine.problem import Array, Params
 from foldwise.errors import InputError
 from foldwise.reporting.figures.lettering import breadth, distinct_labels, label
 from foldwise.reporting.ranking import short_names

@@ -81,20 +81,20 @@ def _test(record: Record) -> Drawn:
 
 def _search(record: Record) -> Drawn:
     n_varied, groups = len(record.verdict.importance), branches(record)
-    if len(record.evidence.params) == 1:
+    if len(record.results.params) == 1:
         return
     yield (
         "Leaderboard",
-        "The plateau cannot be told from the winner.",
+        "The plateau is not significantly worse than the winner.",
         intervals.leaderboard(record),
     )
     limits = score_range(record, COLOUR_REACH)
     for i, members in enumerate(groups[:MAX_BRANCHES], 1):
         if len(members) > 1:
-            which = f", branch {i} of {len(groups):,}: {record.evidence.families[members[0]]}"
+            which = f", branch {i} of {len(groups):,}: {record.results.families[members[0]]}"
             yield (
                 "Scores by parameter" + which * (len(groups) > 1),
-                "Lighter is better. SamplingError barely changes the colour.",
+                "Lighter is better. Noise barely changes the colour.",
                 draw_cells([tabulate(record, members, None, None)], limits, record.verdict.metric),
             )
     if n_varied:
@@ -110,7 +110,7 @@ def _search(record: Record) -> Drawn:
 
 
 def _folds(record: Record) -> Drawn:
-    if record.evidence.folds:
+    if record.results.cv.folds:
         caption = "Each fold fits on its training rows and is scored on its validation rows."
         yield "Which rows do what", caption, spread.folds(record)
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from foldwise._typing import Array
 from foldwise.analysis.parameters import is_number
 from foldwise.analysis.wording import number
-from foldwise.engine.evaluations import mean_where
-from foldwise.engine.problem import Array
-from foldwise.reporting.ranking import STATUSES, ranking, short_names, statuses, varied_names
+from foldwise.core.results.ranking import mean_where, std_where
+from foldwise.reporting.ranking import STATUSES, short_names, statuses, varied_names
 from foldwise.reporting.record import Record
 
 _MAX_ROWS = 50_000
@@ -18,7 +18,7 @@ _MAX_LETTERS = 300
 
 def candidate_table(record: Record, max_bytes: int) -> tuple[str, int]:
     """Return JSON that is safe inside a script element, and how many of the best it lists."""
-    order = ranking(record)[:_MAX_ROWS]
+    order = record.results.order[:_MAX_ROWS]
     while True:
         columns = [_encode(*column) for column in _columns(record, order).items()]
         text = json.dumps(columns, separators=(",", ":")).replace("<", "\\u003c")
@@ -29,29 +29,27 @@ def candidate_table(record: Record, max_bytes: int) -> tuple[str, int]:
 
 def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
     """Return each column's values, with ``...`` for an empty cell."""
-    evidence, rows = record.evidence, order.tolist()
-    means, done = evidence.means[order], evidence.done[order]
-    with np.errstate(invalid="ignore"):
-        spread = np.sqrt(mean_where((evidence.scores[order] - means[:, None]) ** 2, done))
+    results, rows = record.results, order.tolist()
+    means, done = results.means[order], results.done[order]
     columns: dict[str, list[Any]] = {
         "Rank": list(range(1, len(rows) + 1)),
         "Status": [STATUSES[status] for status in statuses(record)[order]],
         "Mean": _scores(means),
-        "Std": _scores(spread),
+        "Std": _scores(std_where(results.scores[order], done)),
     }
-    if len(set(evidence.families)) > 1:
-        columns["Model"] = [evidence.families[i] for i in rows]
+    if len(set(results.families)) > 1:
+        columns["Model"] = [results.families[i] for i in rows]
     after: dict[str, list[Any]] = {
-        "Train": _scores(mean_where(evidence.train_scores[order], done)),
+        "Train": _scores(mean_where(results.train_scores[order], done)),
         "Folds": done.sum(axis=1).tolist() if not done.all() else [],
-        "Seconds": [float(f"{s:.2g}") if s >= 0 else ... for s in evidence.fit_time[order]],
-        "Search": (evidence.searches[order] + 1).tolist() if evidence.searches.any() else [],
+        "Seconds": [float(f"{s:.2g}") if s >= 0 else ... for s in results.fit_time[order]],
+        "Search": (results.searches[order] + 1).tolist() if results.searches.any() else [],
         "Index": rows,
-        "Cause": [evidence.causes[i] or ... for i in rows],
+        "Cause": [results.causes[i] or ... for i in rows],
     }
-    for name, short in short_names(varied_names(evidence, rows)).items():
+    for name, short in short_names(varied_names(results, rows)).items():
         title = f"{name} (parameter)" if short in columns or short in after else short
-        columns[title] = [evidence.params[i].get(name, ...) for i in rows]
+        columns[title] = [results.params[i].get(name, ...) for i in rows]
     return columns | {k: v for k, v in after.items() if any(each is not ... for each in v)}
 
 

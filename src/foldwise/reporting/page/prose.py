@@ -34,7 +34,7 @@ def scores(record: Record) -> list[Score]:
         f"± {number(verdict.std)} over {count(verdict.n_folds, 'fold')}",
         "The winner's mean and standard deviation over the validation folds: scikit-learn's "
         f"best_score_. These same folds chose it from {count(verdict.n_candidates, 'candidate')}, "
-        "so any luck that it had on them is counted as skill.",
+        "so whatever it gained on them by chance is counted as skill.",
     )
     corrected = Score(
         "Corrected estimate",
@@ -76,7 +76,7 @@ def _test_score(record: Record) -> Score:
 
 def winner(record: Record) -> str:
     """Name the winner and its settings."""
-    params, family = record.verdict.params, record.evidence.families[record.verdict.winner]
+    params, family = record.verdict.params, record.results.families[record.verdict.winner]
     short = {new: params[old] for old, new in short_names(params).items()}
     return f"{family} with {settings(short)}" if params else family
 
@@ -87,9 +87,9 @@ def methods(record: Record) -> str:
     sentences = [_data_sentence(record), _search_sentence(record), _losses_sentence(record)]
     rule = {
         "best": "The candidate with the highest mean score",
-        "simplest": "The simplest candidate that a paired test could not tell from the best",
+        "simplest": "The simplest candidate that was not significantly worse than the best",
         "custom": "The candidate that a custom rule preferred",
-    }[record.evidence.rule]
+    }[record.results.rule]
     sentences += [
         f"{rule} was selected ({winner(record)}); it scored "
         f"{mean_and_std(verdict.best_score, verdict.std)} (mean ± standard deviation over folds).",
@@ -119,13 +119,13 @@ def _data_sentence(record: Record) -> str:
 
 
 def _search_sentence(record: Record) -> str:
-    evidence, verdict = record.evidence, record.verdict
-    families = list(dict.fromkeys(evidence.families))
+    results, verdict = record.results, record.verdict
+    families = list(dict.fromkeys(results.families))
     kinds = ", ".join(families) if len(families) <= 8 else f"{len(families):,} kinds of model"
-    scheme = "walk-forward" if evidence.ordered else ""
+    scheme = "walk-forward" if results.cv.ordered else ""
     scheme = _SCHEMES[record.study.design.scheme][1] if record.study else scheme
-    on = count(evidence.done.shape[1], f"{scheme} cross-validation fold".strip())
-    searches = f", in {evidence.searches.max() + 1} searches" * bool(evidence.searches.any())
+    on = count(results.done.shape[1], f"{scheme} cross-validation fold".strip())
+    searches = f", in {results.searches.max() + 1} searches" * bool(results.searches.any())
     tried = count(verdict.n_candidates, "candidate")
     return f"We scored {tried} ({kinds}) by {verdict.metric} on {on}{searches}."
 

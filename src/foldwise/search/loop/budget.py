@@ -7,22 +7,18 @@ from time import perf_counter
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.planning.plan import Plan
 
-# How much larger each lot of candidates is than the last, at most.
+# How much larger each batch of candidates is than the last, at most.
 _GROWTH = 4
 # Fits take somewhat more than linear time in the rows.
 _EXPONENT = 1.3
 
 
-class OutOfTime(Exception):
-    """Ends a search's proposals."""
-
-
 class Budget:
     """A deadline, which counts only once some candidate has been scored on every fold."""
 
-    def __init__(self, seconds: float | None, start: float, refits: bool) -> None:
+    def __init__(self, seconds: float | None, start: float, refit_rows: int) -> None:
         self.deadline = inf if seconds is None else start + seconds
-        self._refits = refits
+        self._refit_rows = refit_rows
         self._reserve = 0.0
         self._has_answer = False
 
@@ -34,40 +30,33 @@ class Budget:
         """Tell whether to stop."""
         return self.left() <= 0
 
-    def lots(self, table: Evaluations, rows: range, together: bool) -> Iterator[list[int]]:
-        """Hand out candidates in lots that are likely to finish, keeping sharers together."""
+    def batches(self, table: Evaluations, rows: range, together: bool) -> Iterator[list[int]]:
+        """Hand out candidates in batches that are likely to finish, in the order of the plan."""
         if self.deadline == inf:
             yield list(rows)
             return
-        waiting = [
-            row
-            for unit in Plan.of({row: table.chains[row] for row in rows}).units()
-            for row in unit
-        ]
+        plan = Plan.of({row: table.chains[row] for row in rows})
+        waiting = [row for unit in plan.units() for row in unit]
         size = len(rows) if together else 1
         while waiting and not self.is_spent():
-            lot, waiting, start = waiting[:size], waiting[size:], perf_counter()
-            yield lot
-            each = (perf_counter() - start) / len(lot)
-            self._foresee_refit(table)
+            batch, waiting, start = waiting[:size], waiting[size:], perf_counter()
+            yield batch
+            each = (perf_counter() - start) / len(batch)
+            if (ranking := table.ranking()).complete.any() and ranking.leader is not None:
+                self._has_answer, self._reserve = True, self.refit_seconds(table, ranking.leader)
             size = int(max(1, min(_GROWTH * size, self.left() / 2 / each)))
 
-    def _foresee_refit(self, table: Evaluations) -> None:
-        leader = table.leader()
-        if leader is None or leader[2] < len(table.folds):
-            return
-        self._has_answer = True
-        if self._refits:
-            row = leader[0]
-            fold = max(range(len(table.folds)), key=lambda i: table.fit_time[row, i])
-            growth = table.folds[fold].n_rows / max(1, len(table.folds[fold].train))
-            # A shared fit's time was divided among those that it answered at no cost.
-            *above, last = table.chains[row].steps
-            sharers = [
-                other
-                for other, (_, (*before, step), *_) in enumerate(table.chains)
-                if before == above
-                and step.fit_key == last.fit_key
-                and (step.answers(last) or last.answers(step))
-            ]
-            self._reserve = table.fit_time[sharers, fold].sum() * growth**_EXPONENT
+    def refit_seconds(self, table: Evaluations, row: int) -> float:
+        """Estimate how long refitting a candidate would take, from its slowest fold."""
+        fold, chains = int(table.fit_time[row].argmax()), table.chains
+        # Earlier steps are kept, so only the first candidate to need them has paid for them.
+        above = chains[row].steps[:-1]
+        first = next(each for each in chains if each.steps[:-1] == above) if above else chains[row]
+        # A shared fit's time was divided among those that it answered at no cost.
+        paid = [
+            i
+            for i, other in enumerate(chains)
+            if any(own.answers(other) or other.answers(own) for own in (chains[row], first))
+        ]
+        growth = self._refit_rows / max(1, table.folds[fold].n_train)
+        return float(table.fit_time[paid, fold].sum() * growth**_EXPONENT)

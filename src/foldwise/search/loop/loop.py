@@ -1,143 +1,132 @@
-"""The function that scikit-learn's searches call to have candidates evaluated."""
+"""The loop that runs every search.
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import partial
-from typing import Any
+A proposer adds candidates and reads their scores. Racing and the budget decide which of their
+folds are evaluated, the engine answers, and a `SearchRun` records it.
+"""
 
-from foldwise import _sklearn
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from time import perf_counter
+
+from foldwise._typing import Params, RefitRule
+from foldwise.core.cv.folds import Fold
 from foldwise.engine.evaluate import Engine
 from foldwise.engine.evaluations import Evaluations
-from foldwise.engine.problem import Params, draw_folds
-from foldwise.search.callbacks import Hooks, cell_contexts
-from foldwise.search.cv_results import tabulate
-from foldwise.search.loop.budget import Budget, OutOfTime
+from foldwise.engine.notices import report_failures
+from foldwise.engine.problem import EngineOptions, Problem
+from foldwise.search.callbacks import CellCallbacks
+from foldwise.search.loop.budget import Budget
 from foldwise.search.loop.racing import race
+from foldwise.search.loop.run import SearchRun
 
 
-class Rounds:
-    """One fit's evaluations: a table for each set of folds, filled round by round."""
+class OutOfTime(Exception):
+    """Raised by a proposer to end the search."""
 
-    def __init__(
-        self, search: Any, engine: Engine, hooks: Hooks, split_params: Params, start: float
-    ) -> None:
-        self.search, self.engine, self.hooks = search, engine, hooks
-        self.tables: list[Evaluations] = []
-        self.budget = Budget(search.time_budget, start, bool(search.refit))
-        engine.deadline = self.budget.deadline
-        self._split_params = split_params
-        self._splitter: Any = None
-        self._extra: dict[str, list[Any]] = defaultdict(list)
-        self._results: Params | None = None
 
-    def __call__(
-        self,
-        candidate_params: Iterable[Params],
-        cv: Any = None,
-        more_results: Mapping[str, list[Any]] | None = None,
-        callback_ctx: Any = None,
-    ) -> Params:
-        """Evaluate candidates and return the results so far, as scikit-learn's would."""
-        table = self.table(cv, fresh=bool(more_results))
-        rows = self.engine.add(table, candidate_params)
-        if not rows or not table.folds:
-            raise ValueError(
-                "No fits were performed. Was the CV iterator empty? Were there no candidates?"
-            )
-        for name, column in (more_results or {}).items():
-            self._extra[name] += column
-        if self.search.verbose > 0:
-            n_folds = len(table.folds)
-            print(
-                f"Fitting {n_folds} folds for each of {len(rows)} candidates, "
-                f"totalling {n_folds * len(rows)} fits"
-            )
-        self.evaluate(table, rows, callback_ctx)
-        if self.budget.is_spent() and more_results:
-            self._end_early(more_results)
-        return self.results()
+class SearchLoop:
+    """What a proposer works with."""
 
-    def _end_early(self, more_results: Mapping[str, list[Any]]) -> None:
-        """End a search in stages. A last stage that no candidate finished does not count."""
-        if len(self.tables) > 1 and not self.tables[-1].finishers().any():
-            count = len(self.tables.pop().chains)
-            for name in more_results:
-                del self._extra[name][-count:]
-        raise OutOfTime
+    def __init__(self, engine: Engine, run: SearchRun, budget: Budget, races: bool) -> None:
+        self.engine, self.run, self.budget, self.races = engine, run, budget, races
+        self.problem, engine.deadline = engine.problem, budget.deadline
 
-    def table(self, cv: Any = None, fresh: bool = False) -> Evaluations:
-        """Return the table of a splitter's folds, which are drawn when it is first seen."""
-        splitter, problem = cv or self.search._checked_cv_orig, self.engine.problem
-        if splitter is self._splitter:
-            if not fresh:
-                return self.tables[-1]
-            folds = self.tables[-1].folds
-        else:
-            folds = draw_folds(splitter, problem.X, problem.y, self._split_params)
-        if len(folds) != self.search.n_splits_:
-            raise ValueError(
-                "cv.split and cv.get_n_splits return inconsistent results. "
-                f"Expected {self.search.n_splits_} splits, got {len(folds)}"
-            )
-        if self.tables:
-            self.tables[-1].predictions.expect(None, 0)  # one table has the whole budget
-        self._splitter = splitter
-        self.tables.append(self.engine.table(folds))
-        return self.tables[-1]
+    @property
+    def table(self) -> Evaluations:
+        """The evaluations of the current round."""
+        return self.run.tables[-1] if self.run.tables else self.start_round()
+
+    def start_round(self, folds: Sequence[Fold] | None = None) -> Evaluations:
+        """Begin a table for the problem's folds, or for others, such as halving's samples."""
+        if self.run.tables:
+            self.table.predictions.expect(None, 0)  # one table has all the memory for predictions
+        self.run.tables.append(self.engine.table(folds))
+        return self.table
+
+    def add(self, candidates: Iterable[Params]) -> range:
+        """Add candidates to the current round, and return their indices in it."""
+        return self.engine.add(self.table, candidates)
 
     def evaluate(
-        self, table: Evaluations, rows: range, context: Any, together: bool = False
+        self, rows: range, callbacks: CellCallbacks | None = None, together: bool = False
     ) -> None:
-        """Evaluate new candidates, racing and minding the time, and tell the callbacks.
+        """Evaluate new candidates, racing them and minding the time.
 
-        `together` keeps them in one lot, however little time is left.
+        `together` starts them all at once, however little time is left.
         """
-        self._results = None
-        watched = context is not None and _sklearn.callbacks(self.search)
-        first_id = rows.start * len(table.folds) * together
-        contexts = cell_contexts(context, rows, table.folds, first_id) if watched else {}
-        inside = watched and _sklearn.propagates_callbacks(self.search)
+        table, watch = self.table, callbacks.watch if callbacks and callbacks.see_inside else None
 
-        def watch(row: int, fold: int) -> Any:
-            return partial(self.hooks.task, contexts.pop((row, fold)), table.folds[fold])
-
-        def report() -> bool:
-            for cell in [cell for cell in contexts if table.done[cell]]:
-                with watch(*cell)(None):
-                    pass
+        def is_over() -> bool:
+            if callbacks:
+                callbacks.report_finished()
             return self.budget.is_spent()
 
-        def fill(lot: list[int], folds: list[int] | None = None) -> bool:
-            self.engine.evaluate(table, lot, folds, until=report, watch=watch if inside else None)
-            return not report()
+        def fill(batch: list[int], folds: list[int] | None = None) -> bool:
+            self.engine.evaluate(table, batch, folds, until=is_over, watch=watch)
+            return not is_over()
 
-        for lot in self.budget.lots(table, rows, together):
-            if self.search.race:
-                race(table, lot, fill)
-                self.engine.settled += int((~table.done[lot]).sum())
+        for batch in self.budget.batches(table, rows, together):
+            if self.races:
+                race(table, batch, fill)
+                self.engine.settled += int((~table.done[batch]).sum())
             else:
-                fill(lot)
+                fill(batch)
 
-    def results(self) -> Params:
-        """Return ``cv_results_``."""
-        if self._results is None:
-            complete = all(table.done.all() for table in self.tables)
-            bounded = self.search.race or self.search.time_budget is not None
-            self._results = tabulate(self.tables, self._extra, bounded or not complete)
-        return self._results
 
-    def farewell(self) -> str:
-        """Say, after Ctrl-C, how far the search came and how to go on."""
-        done = sum(int(table.done.sum()) for table in self.tables)
-        lines = [f"Interrupted after {done:,} of {self.engine.sharing.requested:,} evaluations."]
-        if self.tables and (leader := self.tables[-1].leader()):
-            row, score, seen = leader
-            lines.append(
-                f"Best so far: {score:.4g} on {seen} of {self.search.n_splits_} folds, "
-                f"with {self.tables[-1].chains[row].params}."
-            )
-        if self.search.store is None:
-            lines.append("They are in cv_results_. To be able to resume, pass store='a-folder'.")
-        else:
-            lines.append(f"Run the same search again to resume from {self.search.store}.")
-        return "\n".join(lines)
+@dataclass(frozen=True)
+class Tuner:
+    """A way to search, which can be applied to any problem.
+
+    Attributes
+    ----------
+    proposer : callable
+        Given the loop, it adds candidates and has them evaluated until it has no more.
+    options : EngineOptions
+    race : bool
+    time_budget : float or None
+    refit_rows : int
+        The rows that the winner will be refitted on, for which the budget sets time aside.
+    rule : callable or None
+        Chooses the winner; by default, rank 1 wins.
+    adaptive : bool
+        Whether the proposer comes back to the same folds with new candidates.
+    candidates : callable or None
+        Given the seed of any store, lists the candidates, if they do not depend on any score.
+    """
+
+    proposer: Callable[[SearchLoop], None]
+    options: EngineOptions
+    race: bool = False
+    time_budget: float | None = None
+    refit_rows: int = 0
+    rule: RefitRule | None = None
+    adaptive: bool = False
+    candidates: Callable[[int | None], list[Params]] | None = None
+
+    def search(
+        self,
+        problem: Problem,
+        on_interrupt: Callable[[SearchRun], str] | None = None,
+        start: float | None = None,
+        unshared: str | None = None,
+    ) -> SearchRun:
+        """Evaluate the proposer's candidates, and report the fits that failed.
+
+        After Ctrl-C, `on_interrupt` gets what has finished and returns a note for the user.
+        `start` is when the budget began, and `unshared` a reason to fit every candidate plainly.
+        """
+        budget = Budget(self.time_budget, start or perf_counter(), self.refit_rows)
+        is_timed = self.time_budget is not None
+        problem = replace(problem, keeps_predictions=True, revisits_folds=self.adaptive or is_timed)
+        with Engine(problem, self.options, unshared) as engine:
+            run = SearchRun(problem, engine.sharing, engine.warnings, self.race or is_timed)
+            try:
+                with suppress(OutOfTime):
+                    self.proposer(SearchLoop(engine, run, budget, self.race))
+            except KeyboardInterrupt as interrupt:
+                if on_interrupt:
+                    interrupt.add_note(on_interrupt(run))
+                raise
+        report_failures(*run.tables)
+        return run

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from optuna import Trial
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -15,12 +16,16 @@ from optuna.distributions import (
 )
 
 from foldwise._identity import identity, is_estimator
+from foldwise._typing import Estimator, Params
 from foldwise.engine.planning.configure import configure
-from foldwise.engine.problem import Params
 from foldwise.errors import InputError
 
-_RUNGS = 6
+# The name under which Optuna chooses among several spaces.
+SPACE = "space"
+_PATH_LENGTH = 6
 _FEW = 16
+
+Point = Any  # whatever Optuna chooses: a number, a string, a Boolean or None
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,17 @@ class Dimension:
     label: str
     distribution: Any
     # The values behind the choices of a list.
-    values: Sequence[Any] | None = None
+    values: Sequence[object] | None = None
     # A SciPy distribution, of which the point is a quantile.
     quantiles_of: Any = None
 
-    def value(self, point: Any) -> Any:
+    @property
+    def any_point(self) -> Point:
+        """A point that lies in the range."""
+        space = self.distribution
+        return space.choices[0] if isinstance(space, CategoricalDistribution) else space.low
+
+    def value(self, point: Point) -> object:
         """Return what a point stands for."""
         if self.values is not None:
             return self.values[int(self.distribution.to_internal_repr(point))]
@@ -44,7 +55,7 @@ class Dimension:
             return int(value) if hasattr(self.quantiles_of, "pmf") and value.is_integer() else value
         return point
 
-    def point(self, value: Any) -> list[Any]:
+    def point(self, value: object) -> list[Point]:
         """Return the point of a value, in a list that is empty if it lies outside."""
         if self.values is not None:
             pairs = zip(self.distribution.choices, self.values, strict=True)
@@ -66,7 +77,7 @@ class Dimension:
             [value] if space.low <= value <= space.high and on_step and (whole or not value) else []
         )
 
-    def others(self, point: Any, smaller: bool, shift: float) -> list[Any]:
+    def others(self, point: Point, smaller: bool, shift: float) -> list[Point]:
         """Return points spread over the range or, if `smaller`, over the part below a point."""
         space = self.distribution
         if self.values is not None:
@@ -77,13 +88,13 @@ class Dimension:
             return (
                 points
                 if len(points) <= _FEW
-                else [points[int(u * len(points))] for u in _rungs(shift)]
+                else [points[int(u * len(points))] for u in _quantiles(shift)]
             )
         high = point if smaller else space.high
         if space.step and (high - space.low) / space.step < _FEW:
             points = np.arange(space.low, high + space.step / 2, space.step)
         else:
-            spread = np.array(_rungs(shift))
+            spread = np.array(_quantiles(shift))
             points = (
                 space.low * (high / space.low) ** spread
                 if space.log
@@ -97,15 +108,15 @@ class Dimension:
         return list(map(type(space.low), np.clip(points, space.low, space.high)))
 
 
-def _rungs(shift: float) -> list[float]:
-    return [(rung + shift) / _RUNGS for rung in range(_RUNGS)]
+def _quantiles(shift: float) -> list[float]:
+    return [(i + shift) / _PATH_LENGTH for i in range(_PATH_LENGTH)]
 
 
-def _is_same_float(one: Any, other: Any) -> bool:
+def _is_same_float(one: object, other: object) -> bool:
     return isinstance(one, float) and isinstance(other, float) and one == other
 
 
-def _is_below(one: Any, other: Any) -> bool:
+def _is_below(one: object, other: object) -> bool:
     return isinstance(one, Real) and isinstance(other, Real) and float(one) < float(other)
 
 
@@ -121,7 +132,7 @@ def _support(label: str, distribution: Any) -> tuple[float, float]:
     )
 
 
-def _dimension(label: str, given: Any) -> Dimension:
+def _dimension(label: str, given: object) -> Dimension:
     if isinstance(given, CategoricalDistribution):
         return _dimension(label, given.choices)
     if isinstance(given, BaseDistribution):
@@ -156,16 +167,18 @@ def _dimension(label: str, given: Any) -> Dimension:
 class Space:
     """The parameters of one model family."""
 
-    def __init__(self, distributions: Any, prefix: str) -> None:
+    def __init__(self, distributions: Params, number: int | None) -> None:
         if not isinstance(distributions, Mapping):
             raise InputError(
                 f"Each search space must be a dict of parameters; got {distributions!r}."
             )
+        self._choice = {} if number is None else {SPACE: number}
+        prefix = "" if number is None else f"{number}: "
         self.dimensions = {
             name: _dimension(prefix + name, given) for name, given in sorted(distributions.items())
         }
 
-    def suggest(self, trial: Any) -> Params:
+    def suggest(self, trial: Trial) -> Params:
         """Let a trial choose a point for each parameter."""
         points = {}
         for name, dimension in self.dimensions.items():
@@ -185,9 +198,9 @@ class Space:
 
     def labelled(self, points: Params) -> Params:
         """Return points under Optuna's names."""
-        return {self.dimensions[name].label: point for name, point in points.items()}
+        return {self.dimensions[name].label: point for name, point in points.items()} | self._choice
 
-    def defaults(self, estimator: Any) -> Params:
+    def defaults(self, estimator: Estimator) -> Params:
         """Return the points of the estimator's own settings, for those that lie in the space."""
         points: Params = {}
         steps: Params = {}

@@ -17,7 +17,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.extmath import softmax
 
 from foldwise._sklearn import internals
-from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import classify, features, labels, require, sample_weight
 from foldwise.shortcuts._registry import register
 

@@ -16,7 +16,8 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise._sklearn import internals
-from foldwise.shortcuts._base import Array, Data, Decline, Predicted, Shortcut
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Decline, Predicted, Shortcut
 from foldwise.shortcuts._inputs import (
     classify,
     features,

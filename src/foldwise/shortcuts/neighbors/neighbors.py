@@ -14,7 +14,8 @@ from sklearn.utils.extmath import weighted_mode
 
 from foldwise._identity import identity
 from foldwise._sklearn import internals
-from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, labels, require, require_memory, values
 from foldwise.shortcuts._registry import register
 from foldwise.shortcuts.neighbors.query import Found, Query

@@ -1,7 +1,5 @@
 """Find a fold's neighbours the quickest way that gives scikit-learn's."""
 
-from collections import Counter
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +9,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from foldwise import _sklearn
 from foldwise._sklearn import internals
-from foldwise.shortcuts._base import Array, Data
-from foldwise.shortcuts.neighbors.shortlist import TREE_COLUMNS, Atlas, Nearest, can_weigh, screened
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data
+from foldwise.shortcuts.neighbors.shortlist import TREE_COLUMNS, Nearest, can_weigh, screened
 
 _SETTINGS = ("n_neighbors", "algorithm", "leaf_size", "metric", "p", "metric_params", "n_jobs")
 # A tree beats a scan from this many rows for each column, and many threads from so many pairs.
@@ -53,26 +52,15 @@ class Query:
         return sum(array.nbytes for pair in self.found for array in pair)
 
     def _shortlisted(self, rows: Array, data: Data, held_out: bool) -> Found | None:
-        X, queries, k = np.asarray(self._X, float), np.asarray(rows, float), self._k
-        ways: dict[str, Callable[[], Nearest | None]] = {}
-        if held_out and (split := data.split) and Atlas.pays(len(X), X.shape[1], k):
-            if "atlas" not in data.cache:
-                data.cache["atlas"] = Atlas(X, queries, split, k)
-            ways["atlas"] = lambda: data.cache["atlas"].nearest(X, queries, split, k)
-        if self._scan_pays(len(rows)):
-            ways["screen"] = lambda: screened(X, queries, k)
-        # Data with many ties defeats a way every time, so it is dropped once it mostly fails.
-        credit = data.cache.setdefault(
-            ("neighbour credit", held_out, self._weighed), Counter(atlas=3)
-        )
-        for name, way in ways.items():
-            if credit[name] >= 0:
-                with np.errstate(all="ignore"):  # whatever overflows ends in doubt
-                    found = self._without_doubt(way(), rows)
-                credit[name] += 1 if found else -1
-                if found:
-                    return found
-        return None
+        # Data with many ties defeats the shortlist every time, so it is dropped once it mostly fails.
+        key = ("shortlist successes", held_out, self._weighed)
+        if data.cache.setdefault(key, 0) < 0 or not self._scan_pays(len(rows)):
+            return None
+        with np.errstate(all="ignore"):  # whatever overflows ends in doubt
+            nearest = screened(np.asarray(self._X, float), np.asarray(rows, float), self._k)
+            found = self._without_doubt(nearest, rows)
+        data.cache[key] += 1 if found else -1
+        return found
 
     def _scan_pays(self, n_queries: int) -> bool:
         n, d = self._X.shape
@@ -82,8 +70,8 @@ class Query:
             return bool(n <= _TREE_ROWS * d and self._model.n_jobs in (None, 1))
         return bool(_sklearn.openmp_threads() <= 2 or n * n_queries < _THREADED_PAIRS)
 
-    def _without_doubt(self, nearest: Nearest | None, rows: Array) -> Found | None:
-        if nearest is None or (self._weighed and not can_weigh(nearest, np.asarray(rows, float))):
+    def _without_doubt(self, nearest: Nearest, rows: Array) -> Found | None:
+        if self._weighed and not can_weigh(nearest, np.asarray(rows, float)):
             return None
         distances, indices, doubtful = nearest
         if doubtful.any():

@@ -7,9 +7,8 @@ well inside the shortlist's reach and no rounding could reorder it.
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
-from foldwise.shortcuts._base import MEMORY_LIMIT, Array, Split
+from foldwise._typing import Array
 
 _CELLS = 1 << 19
 _SPARE = 2
@@ -59,65 +58,6 @@ def can_weigh(nearest: Nearest, queries: Array) -> bool:
     return not (
         nearest.doubtful.any() or alike.any() or (first**2 <= 1e-4 * _squares(queries)).any()
     )
-
-
-class Atlas:
-    """Each row's nearest among all rows, as a shortlist for any later split of them.
-
-    Another split scales the columns a little differently, which shrinks no distance by more
-    than it shrinks some column. Held-out rows only guide the search, so nothing leaks.
-    """
-
-    def __init__(self, X: Array, queries: Array, split: Split, k: int) -> None:
-        Z = _joined(X, queries, split)
-        width = min(self._width(Z.shape[1], k), len(Z))
-        if Z.shape[1] > TREE_COLUMNS:
-            self._rows, self._reach = _screen(Z, Z, width)
-        else:
-            distances, self._rows = NearestNeighbors(n_neighbors=width).fit(Z).kneighbors(Z)
-            self._reach = _less_rounding(distances[:, -1] ** 2, Z, np.float64)
-        self._Z, self._ends = Z, np.array([Z.argmin(axis=0), Z.argmax(axis=0)])
-
-    @staticmethod
-    def _width(d: int, k: int) -> int:
-        return 2 * k + 12 + min(d // 2, 64)  # with more columns, more rows are nearly as far
-
-    @classmethod
-    def pays(cls, n: int, d: int, k: int) -> bool:
-        """Tell whether measuring its longer shortlists costs less than a scan, and they fit."""
-        width = cls._width(d, k)
-        return (width + 10) * (d + 10) < n * (d + 30) / 50 and 64 * n * width < MEMORY_LIMIT
-
-    def nearest(self, X: Array, queries: Array, split: Split, k: int) -> Nearest | None:
-        """Search a split as it is scaled now; None if its rows have changed beyond that."""
-        (train, test), Z = split, _joined(X, queries, split)
-        if Z.shape != self._Z.shape:
-            return None
-        place = np.full(len(Z), -1)
-        place[train] = np.arange(len(train))
-        stretch, slack = self._distortion(Z)
-        shortlist = Shortlist(place[self._rows[test]], stretch * self._reach[test] - slack)
-        found = _settle(X, queries, shortlist, k)
-        return None if found.doubtful.mean() > 0.5 else _second_look(found, X, queries)
-
-    def _distortion(self, Z: Array) -> tuple[float, float]:
-        """Return a and b such that each distance is at least a times the old one, less b."""
-        (low, high), (old_low, old_high) = (
-            np.take_along_axis(each, self._ends, axis=0) for each in (Z, self._Z)
-        )
-        varies = old_high > old_low
-        stretch = (high - low) / np.where(varies, old_high - old_low, 1)
-        rest = (self._Z - old_low) * stretch
-        rest += low
-        rest -= Z
-        least = np.abs(stretch[varies]).min() if varies.any() else 0
-        return float(least), float(2 * np.sqrt(_squares(rest).max()))
-
-
-def _joined(X: Array, queries: Array, split: Split) -> Array:
-    Z = np.empty((len(X) + len(queries), X.shape[1]))
-    Z[split[0]], Z[split[1]] = X, queries
-    return Z
 
 
 def _screen(X: Array, queries: Array, width: int) -> Shortlist:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg.blas import ddot
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from foldwise.shortcuts._base import Array
+from foldwise._typing import Array
 from foldwise.shortcuts._inputs import require
 
 _EPS = float(np.finfo(float).eps)

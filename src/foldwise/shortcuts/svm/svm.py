@@ -9,7 +9,8 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from sklearn.utils.class_weight import compute_class_weight
 
 from foldwise._sklearn import internals
-from foldwise.shortcuts._base import Array, Data, Predicted, Shortcut
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import (
     features,
     labels,

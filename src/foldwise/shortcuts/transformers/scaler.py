@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from foldwise.shortcuts._base import Array, Data, Shortcut, Transformed
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import features, require
 from foldwise.shortcuts._registry import register
 

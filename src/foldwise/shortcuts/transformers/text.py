@@ -16,7 +16,8 @@ from sklearn import get_config
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
 from foldwise._identity import identity
-from foldwise.shortcuts._base import Array, Data, Shortcut, Transformed
+from foldwise._typing import Array
+from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import require, require_memory
 from foldwise.shortcuts._registry import register
 

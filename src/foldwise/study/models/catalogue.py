@@ -11,21 +11,22 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
-from foldwise import _sklearn
 from foldwise._sklearn import internals
-from foldwise.engine.problem import Params
+from foldwise._typing import Params
+from foldwise.core.metrics.metric import Metric
+from foldwise.core.metrics.scorers import needs_probabilities
 from foldwise.study.models.families import EXTRAS
 from foldwise.study.models.preparation import Style, curved, dense_width, names_of, preparation
 from foldwise.study.storage.rows import StudyRows
 
-# Past so many rows, an exact kernel takes too long.
+# Past this many rows, an exact kernel takes too long.
 _KERNEL_ROWS = 6000
 LARGE_CELLS = 2_000_000
-_RUNGS = (0.06, 0.12, 0.25, 0.4, 0.6, 0.8, 1)
+_SHARES_OF_ROUNDS = (0.06, 0.12, 0.25, 0.4, 0.6, 0.8, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CatalogueModel:
     """One estimator of a family, and where to look for its settings.
 
     Attributes
@@ -34,8 +35,8 @@ class Model:
         What tells it from the family's other models.
     starts : list of dict
         The settings that every run tries, the most useful first.
-    ladder : callable
-        Given settings, those that share most of their fit.
+    path : callable
+        Given settings, their parameter path: the settings that share most of their fit.
     space : dict
         For Bayesian search: a list of choices, or the ends of a logarithmic range.
     reward : float
@@ -47,7 +48,7 @@ class Model:
     estimator: Any
     label: Params = field(default_factory=dict)
     starts: list[Params] = field(default_factory=lambda: [{}])
-    ladder: Callable[[Params], list[Params]] = lambda settings: [settings]
+    path: Callable[[Params], list[Params]] = lambda settings: [settings]
     space: Params = field(default_factory=dict)
     reward: float = 0.0
 
@@ -73,11 +74,10 @@ class Catalogue:
         # LightGBM and XGBoost would take every core, which pays only on a large table.
         self.threads = {} if self.is_large else {"n_jobs": 1}
         self.dense = preparation(rows)
-        metric = self.design.metric
-        per_class = metric.startswith(("balanced", "f1", "recall", "jaccard", "matthews"))
+        per_class = Metric(self.design.metric).rewards_class_weights
         self.class_weights = {"class_weight": [None, "balanced"]} if per_class else {}
 
-    def models(self, families: Sequence[str]) -> list[Model]:
+    def models(self, families: Sequence[str]) -> list[CatalogueModel]:
         """Return the models of some families."""
         self._has_extra = not set(families).isdisjoint(EXTRAS)  # they boost faster
         return [model for family in families for model in getattr(self, f"_{family}")()]
@@ -105,7 +105,7 @@ class Catalogue:
             return _each([{"alpha": float(f"{10 ** (k / 2):.1g}")} for k in range(-6, 9)])
         return _each([internals.logistic_strength(self._penalised, C) for C in inverses])
 
-    def _linear(self) -> list[Model]:
+    def _linear(self) -> list[CatalogueModel]:
         has_text = bool(names_of(self.rows, "text"))
         inverses = [0.003, 0.03, 0.1, 0.3, 1.0, 10.0, 100.0]
         if has_text or self.is_large:
@@ -113,21 +113,21 @@ class Catalogue:
         styles: dict[str, Style] = {"straight": "terms" if has_text else "dense"}
         if not has_text and not self.is_large and 0 < len(curved(self.rows)) <= 50:
             styles["splines"] = "splines"
-        starts, ladder = self._weighted([{}]), self._penalties(inverses)
+        starts, path = self._weighted([{}]), self._penalties(inverses)
         return [
-            Model(
+            CatalogueModel(
                 "linear",
                 preparation(self.rows, style),
                 self._penalised,
                 {"basis": basis},
                 starts,
-                ladder,
+                path,
             )
             for basis, style in styles.items()
         ]
 
-    def _svm(self) -> list[Model]:
-        if self.n > _KERNEL_ROWS or _reads_probabilities(self.design.scoring):
+    def _svm(self) -> list[CatalogueModel]:
+        if self.n > _KERNEL_ROWS or needs_probabilities(self.design.scoring):
             return [self._approximate_kernel()]
         # The target is not scaled, so the settings that are measured in its unit are.
         unit = 1.0 if self.design.classes else float(f"{self.rows.y.std() or 1:.1g}")
@@ -136,14 +136,16 @@ class Catalogue:
         gamma = self._gamma
         widths = (1, 0.1, 0.3, 3) if self.n <= 1000 else (0.3,)
         starts = self._weighted([{"gamma": _round(gamma * each)} for each in widths])
-        rungs = [{"C": _round(unit * C)} for C in costs]
+        steps = [{"C": _round(unit * C)} for C in costs]
 
-        def ladder(settings: Params) -> list[Params]:
-            return [settings] if "C" in settings else _each(rungs)(settings)
+        def path(settings: Params) -> list[Params]:
+            return [settings] if "C" in settings else _each(steps)(settings)
 
         space = {"gamma": (gamma / 100, gamma * 20), "C": (unit / 10, unit * 300)}
         return [
-            Model("svm", self.dense, machine, {}, starts, ladder, space | self.class_weights, 0.5)
+            CatalogueModel(
+                "svm", self.dense, machine, {}, starts, path, space | self.class_weights, 0.5
+            )
         ]
 
     @cached_property
@@ -152,24 +154,24 @@ class Catalogue:
         spread = {"number": 1, "category": 0.6, "date": 4, "text": 0.3}
         return 1 / sum(spread[column.kind] for column in self.design.schema.columns)
 
-    def _approximate_kernel(self) -> Model:
+    def _approximate_kernel(self) -> CatalogueModel:
         size = min(300, *(len(train) for train, _ in self.rows.folds))
         kernel = Nystroem(n_components=size, random_state=self.design.seed)
         prepare = Pipeline([("columns", self.dense), ("kernel", kernel)])
         name, gamma = "prepare__kernel__gamma", self._gamma
         starts = self._weighted([{name: _round(gamma * k)} for k in (0.3, 1)[: 2 - self.is_large]])
         space = {name: (gamma / 100, gamma * 10)} | self.class_weights
-        label, ladder = {"kernel": "nystroem"}, self._penalties([1.0, 30.0])
-        return Model("svm", prepare, self._penalised, label, starts, ladder, space, 0.1)
+        label, path = {"kernel": "nystroem"}, self._penalties([1.0, 30.0])
+        return CatalogueModel("svm", prepare, self._penalised, label, starts, path, space, 0.1)
 
-    def _neighbors(self) -> list[Model]:
+    def _neighbors(self) -> list[CatalogueModel]:
         fewest = min(len(train) for train, _ in self.rows.folds)
         counts = [k for k in (1, 3, 5, 9, 15, 25, 45) if k <= max(1, fewest // 2)]
         grid = ParameterGrid({"n_neighbors": counts, "weights": ["uniform", "distance"]})
         model = self._of_task(neighbors, "KNeighbors", algorithm="brute")
-        return [Model("neighbors", self.dense, model, ladder=_each(list(grid)))]
+        return [CatalogueModel("neighbors", self.dense, model, path=_each(list(grid)))]
 
-    def _forest(self) -> list[Model]:
+    def _forest(self) -> list[CatalogueModel]:
         size = 250 if self.timed and self.n <= 5000 else 100
         shared = {"n_estimators": size, "random_state": self.design.seed}
         if self.n > 20_000:
@@ -188,12 +190,14 @@ class Catalogue:
             }
             model, starts = self._of_task(ensemble, stem, **shared), self._weighted([start])
             label, own = {"trees": trees}, space | self.class_weights
-            models.append(Model("forest", self.dense, model, label, starts, space=own, reward=0.25))
+            models.append(
+                CatalogueModel("forest", self.dense, model, label, starts, space=own, reward=0.25)
+            )
         return models[: 1 if self.is_large and not self.timed else 2]
 
     def _boosted(
         self, family: str, estimator: Any, names: Sequence[str], more: Params, reward: float
-    ) -> list[Model]:
+    ) -> list[CatalogueModel]:
         """Return a booster. `names` are its words for rounds, leaves, leaf size, columns and L2."""
         rounds, leaf = names[0], int(np.clip(self.n // 40, 2, 20))
         rows = [(0.1, 120, 4, leaf, 0.5, 1.0), (0.1, 80, 12, leaf, 0.5, 1.0)]
@@ -217,12 +221,14 @@ class Catalogue:
         if "class_weight" in estimator.get_params():
             starts, space = self._weighted(starts), space | self.class_weights
 
-        def ladder(settings: Params) -> list[Params]:
-            return [settings | {rounds: round(settings[rounds] * rung)} for rung in _RUNGS]
+        def path(settings: Params) -> list[Params]:
+            return [
+                settings | {rounds: round(settings[rounds] * share)} for share in _SHARES_OF_ROUNDS
+            ]
 
-        return [Model(family, self.dense, estimator, {}, starts, ladder, space, reward)]
+        return [CatalogueModel(family, self.dense, estimator, {}, starts, path, space, reward)]
 
-    def _boosting(self) -> list[Model]:
+    def _boosting(self) -> list[CatalogueModel]:
         model = self._of_task(
             ensemble, "HistGradientBoosting", early_stopping=False, random_state=self.design.seed
         )
@@ -235,7 +241,7 @@ class Catalogue:
         )
         return self._boosted("boosting", model, names, {}, 0.3 if self._has_extra else 1.0)
 
-    def _lightgbm(self) -> list[Model]:
+    def _lightgbm(self) -> list[CatalogueModel]:
         import lightgbm
 
         steady = {"deterministic": True, "force_col_wise": True, "random_state": self.design.seed}
@@ -252,7 +258,7 @@ class Catalogue:
         more = {"subsample": (0.5, 1.0), "extra_trees": [False, True]}
         return self._boosted("lightgbm", model, names, more, 1.0)
 
-    def _xgboost(self) -> list[Model]:
+    def _xgboost(self) -> list[CatalogueModel]:
         import xgboost
 
         model = self._of_task(
@@ -272,16 +278,9 @@ class Catalogue:
         return [own]
 
 
-def _each(rungs: list[Params]) -> Callable[[Params], list[Params]]:
-    return lambda settings: [settings | rung for rung in rungs]
+def _each(steps: list[Params]) -> Callable[[Params], list[Params]]:
+    return lambda settings: [settings | step for step in steps]
 
 
 def _round(value: float) -> float:
     return float(f"{value:.2g}")
-
-
-def _reads_probabilities(scoring: Any) -> bool:
-    from sklearn.metrics import get_scorer
-
-    parts = _sklearn.scorer_parts(get_scorer(scoring))
-    return parts is not None and parts[3] == ("predict_proba",)

@@ -1,42 +1,34 @@
-"""Reword the advice on a grid, which is Python, for those who did not search from Python."""
+"""Remedies for those who did not write their search in Python."""
 
-import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from foldwise.core.finding import Finding
+from foldwise.analysis.checks.advice import Advice
 
-# These try their whole ladder in every run, so a budget adds nothing.
+# These try their whole path in every run, so a budget adds nothing.
 _UNTUNED = ("linear", "neighbors")
 
 
-def for_catalogue(findings: list[Finding], family: str) -> list[Finding]:
-    """Keep the evidence, but no remedy that edits a grid: the user wrote none."""
-    budget = "--budget or " * (family not in _UNTUNED)
-    remedies = {
-        "grid-edge": f"To search beyond it, give {budget}a grid of your own with --config.",
-        "flat-grid": "Tuning these settings further will not help.",
-    }
+class ConfigAdvice(Advice):
+    """For a search in a config file, which is offered a line of TOML."""
 
-    def reworded(finding: Finding) -> Finding:
-        if not (remedy := remedies.get(finding.code)):
-            return _without_refit(finding)
-        message = f"{finding.message.partition('. ')[0]}. {remedy}"
-        return replace(finding, severity="note", message=message)
+    choose_simplest = ""
 
-    return [reworded(each) for each in findings if each.code != "inert-parameter"]
+    def grid(self, proposal: Mapping[str, list[float]]) -> str:
+        return "grid = { " + ", ".join(f"{k} = {values}" for k, values in proposal.items()) + " }"
 
 
-def for_config(findings: list[Finding]) -> list[Finding]:
-    """Spell each proposed grid as a line of TOML."""
+@dataclass(frozen=True)
+class CatalogueAdvice(Advice):
+    """For a built-in family, which is offered no grid: the user wrote none."""
 
-    def line(grid: re.Match[str]) -> str:
-        return "grid = { " + re.sub(r"'(\w+)':", r"\1 =", grid[1]) + " }"
+    family: str
+    owns_ranges = False
+    choose_simplest = ""
 
-    return [
-        replace(each, message=re.sub(r"\{('\w+': \[.*\])\}(?=\.$)", line, each.message))
-        for each in map(_without_refit, findings)
-    ]
+    def extend(self, proposal: Mapping[str, list[float]]) -> str:
+        budget = "--budget or " * (self.family not in _UNTUNED)
+        return f"To search beyond it, give {budget}a grid of your own with --config."
 
-
-def _without_refit(finding: Finding) -> Finding:
-    return replace(finding, message=re.sub(r"; refit=.*", ".", finding.message))
+    def flat(self, proposal: Mapping[str, list[float]]) -> str:
+        return "Tuning these settings further will not help."

@@ -17,7 +17,7 @@ from foldwise.study.storage.rows import StudyRows
 
 
 def check_search(
-    *, models: Any, config: Any, time_budget: Any, nested: bool, n_jobs: Any, fit_timeout: Any
+    models: Any, config: Any, time_budget: Any, nested: bool, n_jobs: Any, fit_timeout: Any
 ) -> None:
     """Refuse what is wrong whatever the data, before a study is made for it."""
     for name, value in (("--budget", time_budget), ("--fit-timeout", fit_timeout)):

@@ -13,8 +13,8 @@ import cloudpickle
 from scipy import stats
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from foldwise._typing import Params
 from foldwise.engine.planning.configure import configure
-from foldwise.engine.problem import Params
 from foldwise.errors import InputError
 from foldwise.search.bayes import BayesSearchCV
 from foldwise.search.grid import GridSearchCV, RandomizedSearchCV

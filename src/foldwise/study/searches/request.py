@@ -2,24 +2,31 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar
 
+from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from foldwise import _sklearn
+from foldwise._typing import Array, Estimator, Json, Model, Params, Scorer
 from foldwise.analysis.spelling import as_code
 from foldwise.analysis.wording import number, settings
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.metrics.metric import Metric
 from foldwise.core.results.results import SearchResults
+from foldwise.engine.notices import last_error
 from foldwise.engine.planning.configure import configure
-from foldwise.engine.problem import Array, Params
+from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.errors import InputError
-from foldwise.search.base import last_error
-from foldwise.search.fitted import results_of
+from foldwise.search.describing import deciding_scorer, described, with_data
+from foldwise.search.loop.loop import Tuner
+from foldwise.search.loop.run import SearchRun
 from foldwise.study.fitting import weighting
 from foldwise.study.storage import recipe
-from foldwise.study.storage.folder import Fields
 from foldwise.study.storage.rows import StudyRows
-from foldwise.validation.nested import nested_cv
+from foldwise.validation.inner import inner_winners
+from foldwise.validation.nested import nested_result
+from foldwise.validation.outer import score_winners
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,18 @@ class StudySearch(ABC):
     built_in: ClassVar[bool] = False
 
     @abstractmethod
-    def search(self, options: Params) -> Any:
-        """Return the unfitted search, with the engine's options."""
+    def setup(self, options: EngineOptions, budget: float | None) -> tuple[Tuner, Problem]:
+        """Return how to search, and the problem that `problem` makes of its estimator."""
+
+    def problem(self, estimator: Estimator, scoring: str | Scorer, cv: CVPlan) -> Problem:
+        """Return an estimator's problem on the training rows. Weights reach fits and scores."""
+        rows, scorer = self.rows, check_scoring(estimator, scoring)
+        scored = {} if rows.weights is None else {"sample_weight": rows.weights}
+        fitted = weighting(estimator, rows, self.built_in)
+        return Problem(estimator, rows.X, self.target, scorer, cv, fitted, scored)
 
     @abstractmethod
-    def named(self, search: Any) -> list[tuple[str, Params]]:
+    def named(self, tuner: Tuner, run: SearchRun) -> list[tuple[str, Params]]:
         """Return each candidate's family and settings as the user knows them."""
 
     @property
@@ -53,31 +67,20 @@ class StudySearch(ABC):
         """What the search predicts."""
         return self.rows.y
 
-    def cut(self, fit_timeout: float | None) -> str:
+    def timed_out_key(self, fit_timeout: float | None) -> str:
         """Return its key for when a timeout stopped fits, so that another run can finish it."""
         return f"{self.key} cut at {fit_timeout and float(fit_timeout)}"
 
-    def remarks(self, search: Any, winner: Any) -> Fields:
+    def remarks(self, problem: Problem, winner: Model) -> Json:
         """Return more to record about a search and its unfitted winner."""
         return {}
 
-    def run(self, options: Params) -> tuple[SearchResults, Fields]:
-        """Search, and return the evidence and the entry for the ledger."""
-        rows, search = self.rows, self.search(options)
-        scored = {} if rows.weights is None else {"sample_weight": rows.weights}
-        _sklearn.fix_routing(
-            search,
-            weighting(search.estimator, rows, self.built_in),
-            scored,
-            {"groups": rows.groups},
-        )
-        # The study refits the winner itself, but a budget must set the time for that aside.
-        search.refit, search._refit = search.refit or True, lambda *_: None
+    def run(self, options: EngineOptions, budget: float | None) -> tuple[SearchResults, Json]:
+        """Search, and return the results and the entry for the ledger."""
         try:
-            search.fit(rows.X, self.target)
-        except KeyboardInterrupt as interrupt:
-            interrupt.__notes__ = [self._farewell(search)]
-            raise
+            tuner, problem = self.setup(options, budget)
+            run = tuner.search(problem, partial(self._interrupted, tuner))
+            winner = configure(problem.estimator, run.params[run.choose(tuner.rule)])
         except InputError:
             raise
         except (ValueError, TypeError) as error:
@@ -85,58 +88,41 @@ class StudySearch(ABC):
                 f"The search of {self.description} failed: {last_error(str(error))} "
                 "Correct the estimator or its settings."
             ) from error
-        evidence = results_of(search)
-        families, params = zip(*self.named(search)[: len(evidence.params)], strict=True)
-        winner, sharing = configure(search.estimator, search.best_params_), search.sharing_
+        families, params = map(list, zip(*self.named(tuner, run), strict=True))
+        results, scorer = with_data(run.results(), problem), deciding_scorer(problem)
+        results = described(results, problem.estimator, scorer, tuner.rule, families)
+        limits = {
+            family: known | {name.removeprefix("model__"): ends for name, ends in known.items()}
+            for family, known in results.limits.items()
+        }
         entry = {
             "description": self.description,
             "recipe": recipe.describe(winner),
             "model": as_code(winner),
-            "fits": {key: getattr(sharing, key) for key in ("requested", "fitted", "restored")},
+            "fits": {key: getattr(run.sharing, key) for key in ("requested", "fitted", "restored")},
+            "inner_folds": True,
+            "timed_out": any(table.timed_out for table in run.tables),
         }
-        evidence = replace(
-            evidence,
-            metric=rows.design.metric,
-            families=list(families),
-            params=list(params),
-            limits=_limits(evidence, families),
-            folds=None,
-        )
-        return evidence, entry | self.remarks(search, winner)
+        metric = Metric(self.rows.design.metric)
+        results = replace(results, metric=metric, params=params, limits=limits)
+        return results, entry | self.remarks(problem, winner)
 
-    def nest(self, options: Params) -> Fields:
+    def nest(self, options: EngineOptions) -> Json:
         """Repeat the search within each fold's training rows, and return the ledger's entry."""
-        rows, design, search = self.rows, self.rows.design, self.search(options)
-        count, outer = min(5, design.n_folds), search.cv
-        shuffled = StratifiedKFold if design.classes else KFold
-        search.cv = (
-            count
-            if design.scheme == "time"
-            else shuffled(count, shuffle=True, random_state=design.seed)
-        )
-        weights = next(iter(weighting(search.estimator, rows, self.built_in).values()), None)
-        result = nested_cv(
-            search, rows.X, self.target, cv=outer, groups=rows.groups, sample_weight=weights
-        )
+        design, (tuner, problem) = self.rows.design, self.setup(options, None)
+        kind = StratifiedKFold if design.classes else KFold
+        cv = kind(min(5, design.n_folds), shuffle=True, random_state=design.seed)
+        winners = inner_winners(tuner, problem, cv)
+        result = nested_result(score_winners(problem, winners, tuner.options))
         scores = {"estimate": result.estimate, "std": result.std, "interval": result.interval}
         return {"search": self.description, **scores}
 
-    def _farewell(self, search: Any) -> str:
+    def _interrupted(self, tuner: Tuner, run: SearchRun) -> str:
         best = ""
-        if hasattr(search, "_evaluations") and (leader := search._evaluations[-1].leader()):
-            family, params = self.named(search)[leader[0]]
+        if run.tables and (row := (ranking := run.ranking()).leader) is not None:
+            family, params = self.named(tuner, run)[row]
             best = (
-                f"Best so far: {number(leader[1])} on {leader[2]} of {self.rows.design.n_folds} "
-                f"folds, by {family} ({settings(params)}).\n"
+                f"Best so far: {number(ranking.means[row])} on {ranking.done[row].sum()} of "
+                f"{self.rows.design.n_folds} folds, by {family} ({settings(params)}).\n"
             )
         return f"{best}The finished fits are kept. Run the same again to resume."
-
-
-def _limits(evidence: SearchResults, families: tuple[str, ...]) -> dict[str, Any]:
-    """Return the parameters' limits under the new names of their families."""
-    limits: dict[str, Any] = {}
-    for old, new in set(zip(evidence.families, families, strict=True)):
-        known = evidence.limits.get(old, {})
-        bare = {name.removeprefix("model__"): ends for name, ends in known.items()}
-        limits[new] = limits.get(new, {}) | known | bare
-    return dict(sorted(limits.items()))

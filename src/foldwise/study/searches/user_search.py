@@ -3,12 +3,11 @@
 import secrets
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import signature
 from typing import Any
 
 from joblib import effective_n_jobs
-from sklearn import model_selection
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
@@ -19,24 +18,24 @@ from sklearn.utils.validation import has_fit_parameter
 
 from foldwise import _sklearn
 from foldwise._identity import is_estimator, is_library_code
+from foldwise._typing import Json, Model, Params
 from foldwise.analysis.spelling import plain_params
-from foldwise.engine.problem import Params
+from foldwise.engine.planning.pipelines import last_step
+from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.engine.store.fingerprint import Fingerprinter, Unidentifiable
 from foldwise.errors import InputError
+from foldwise.search.adopting import OWN_CLASS, tuner_of
+from foldwise.search.base import Search
 from foldwise.search.bayes import BayesSearchCV
-from foldwise.search.describing import family_name, final_model
-from foldwise.search.grid import GridSearchCV, RandomizedSearchCV
+from foldwise.search.describing import family_name
+from foldwise.search.grid import GridSearchCV
+from foldwise.search.loop.loop import Tuner
+from foldwise.search.loop.run import SearchRun
 from foldwise.study.models.preparation import documents, explain, preparation
 from foldwise.study.searches.request import StudySearch
-from foldwise.study.storage.folder import Fields
 from foldwise.study.storage.rows import StudyRows
 from foldwise.table import Design
 
-_KINDS = {
-    model_selection.GridSearchCV: GridSearchCV,
-    model_selection.RandomizedSearchCV: RandomizedSearchCV,
-    BayesSearchCV: BayesSearchCV,
-}
 _READ_TABLES = (
     ColumnTransformer,
     FunctionTransformer,
@@ -53,13 +52,18 @@ _TIMEOUT_SECONDS = 3600
 class UserSearch(StudySearch):
     """A search that the user defined. `prefix` leads to their estimator, if steps precede it."""
 
-    template: Any
+    template: Search
     name: str | None
     prefix: str
 
     @classmethod
     def of(
-        cls, rows: StudyRows, search: Any, budget: float | None, name: str | None, flags: str | None
+        cls,
+        rows: StudyRows,
+        search: Search,
+        budget: float | None,
+        name: str | None,
+        flags: str | None,
     ) -> "UserSearch":
         """Return the request for a search object, which is left as it is."""
         template = _adopted(search, rows.design)
@@ -76,25 +80,28 @@ class UserSearch(StudySearch):
             key = secrets.token_hex(16)
         return cls(rows, key, description, flags, template, name, "model__" * (before is not None))
 
-    def search(self, options: Params) -> Any:
-        search, design = clone(self.template), self.rows.design
-        given = {name: value for name, value in options.items() if value is not None}
-        search.set_params(cv=self.rows.folds, scoring=design.scoring, **given)
+    def setup(self, options: EngineOptions, budget: float | None) -> tuple[Tuner, Problem]:
+        search, rows = self.template, self.rows
         # Such code runs in worker processes anyway, so a limit costs nothing.
-        apart = effective_n_jobs(search.n_jobs) > 1 and not is_library_code(search.estimator)
-        if search.fit_timeout is None and (apart or search.client is not None):
-            search.fit_timeout = _TIMEOUT_SECONDS
-        return search
+        apart = effective_n_jobs(options.n_jobs) > 1 and not is_library_code(search.estimator)
+        usual = _TIMEOUT_SECONDS if apart or options.client is not None else None
+        timeout = options.fit_timeout or search.fit_timeout or usual
+        tuner = tuner_of(search, replace(options, fit_timeout=timeout, share=search.share))
+        assert tuner
+        tuner = replace(tuner, time_budget=budget or tuner.time_budget, refit_rows=len(rows.frame))
+        problem = self.problem(clone(search.estimator), rows.design.scoring, rows.cv)
+        settings = {"error_score": search.error_score, "train_scores": search.return_train_score}
+        return tuner, replace(problem, **settings)
 
-    def named(self, search: Any) -> list[tuple[str, Params]]:
-        tried = search.cv_results_["params"]
+    def named(self, tuner: Tuner, run: SearchRun) -> list[tuple[str, Params]]:
+        tried = run.params
         short = [{k.removeprefix(self.prefix): v for k, v in each.items()} for each in tried]
-        families = [self.name or family_name(search.estimator, each) for each in tried]
+        families = [self.name or family_name(run.problem.estimator, each) for each in tried]
         return list(zip(families, plain_params(short), strict=True))
 
-    def remarks(self, search: Any, winner: Any) -> Fields:
-        prepared = self.prefix and isinstance(winner["prepare"], ColumnTransformer)
-        return {"preparation": explain(winner["prepare"])} if prepared else {}
+    def remarks(self, problem: Problem, winner: Model) -> Json:
+        prepared = self.prefix and isinstance(winner.named_steps["prepare"], ColumnTransformer)
+        return {"preparation": explain(winner.named_steps["prepare"])} if prepared else {}
 
 
 def as_search(estimator: Any, space: Any) -> Any:
@@ -115,7 +122,7 @@ def as_search(estimator: Any, space: Any) -> Any:
     return search
 
 
-def _settings(search: Any) -> Params:
+def _settings(search: Search) -> Params:
     """Return a search's parameters without the random state that SciPy's distributions carry."""
 
     def steady(values: Any) -> Any:
@@ -126,11 +133,11 @@ def _settings(search: Any) -> Params:
     return dict(search.get_params(deep=False), **{_space_name(search): spaces})
 
 
-def _space_name(search: Any) -> str:
+def _space_name(search: Search) -> str:
     return "param_grid" if hasattr(search, "param_grid") else "param_distributions"
 
 
-def _spaces(search: Any) -> list[Params]:
+def _spaces(search: Search) -> list[Params]:
     given = getattr(search, _space_name(search))
     spaces = list(given) if isinstance(given, list | tuple) else [given]
     if not spaces or not all(isinstance(each, Mapping) for each in spaces):
@@ -138,10 +145,10 @@ def _spaces(search: Any) -> list[Params]:
     return spaces
 
 
-def _adopted(search: Any, design: Design) -> Any:
+def _adopted(search: Search, design: Design) -> Any:
     """Return foldwise's version of a search, without what the study decides."""
-    kind = next((own for base, own in _KINDS.items() if isinstance(search, base)), None)
-    if kind is None:
+    kind = next((own for base, own in OWN_CLASS.items() if isinstance(search, base)), None)
+    if kind is None or hasattr(search, "factor"):
         raise InputError(
             f"A study scores every candidate on the same rows, which {type(search).__name__} may "
             "not. Use a grid, random or Bayesian search; race=True drops poor candidates early."
@@ -162,8 +169,8 @@ def _adopted(search: Any, design: Design) -> Any:
     return clone(kind(**params))
 
 
-def _check_estimator(search: Any, design: Design) -> None:
-    model = final_model(search.estimator, {})
+def _check_estimator(search: Search, design: Design) -> None:
+    model = last_step(search.estimator)[1]
     if not is_estimator(model):  # the grid supplies it
         return
     name = type(model).__name__
@@ -177,7 +184,7 @@ def _check_estimator(search: Any, design: Design) -> None:
         raise InputError(f"{name} cannot use the weights in {design.weight!r}. Choose another.")
 
 
-def _missing_step(search: Any, rows: StudyRows) -> Any:
+def _missing_step(search: Search, rows: StudyRows) -> Any:
     """Return what must come first, if no part of the estimator could read the study's columns."""
     swapped = [
         v for each in _spaces(search) for vs in each.values() if isinstance(vs, list) for v in vs
@@ -190,7 +197,7 @@ def _missing_step(search: Any, rows: StudyRows) -> Any:
     if kinds == ["text"] and any(isinstance(p, CountVectorizer | HashingVectorizer) for p in parts):
         return documents()
     if set(kinds) == {"number"}:
-        model = final_model(search.estimator, {})
+        model = last_step(search.estimator)[1]
         copes = is_estimator(model) and get_tags(model).input_tags.allow_nan
         if (
             copes

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from foldwise._typing import Json
 from foldwise.errors import InputError
-from foldwise.study.storage.folder import Fields, Folder
+from foldwise.study.storage.folder import Folder
 from foldwise.study.storage.rows import frames_of, require_same, write_rows
 from foldwise.table import Design, Options, prepare, read_table
 from foldwise.table.names import suggestion, unique_names
@@ -18,7 +19,7 @@ from foldwise.table.names import suggestion, unique_names
 _TAKE_VALUES = ("target", "group", "time", "weight")
 
 
-def create_study(folder: Folder, data: Any, target: Any, given: Fields) -> None:
+def create_study(folder: Folder, data: Any, target: Any, given: Json) -> None:
     """Write a study's first files, or check that they are what this data would give."""
     known = [each.name for each in fields(Options)]
     for name in given.keys() - set(known):
@@ -42,12 +43,12 @@ def create_study(folder: Folder, data: Any, target: Any, given: Fields) -> None:
         ledger.add("study", "design", entry | _provenance(source, options))
 
 
-def _with_columns(data: Any, given: Fields) -> tuple[Any, Fields]:
+def _with_columns(data: Any, given: Json) -> tuple[Any, Json]:
     """Add to the table each option that was given as values, and name it instead."""
     arrays = {key: given[key] for key in _TAKE_VALUES if np.ndim(given.get(key, "")) > 0}
     if not arrays:
         return data, given
-    reading: Fields = {key: given.get(key) for key in ("header", "sheet", "encoding")}
+    reading: Json = {key: given.get(key) for key in ("header", "sheet", "encoding")}
     table = read_table(data, **reading)
     for key, values in arrays.items():
         column = read_table(values).cells
@@ -68,7 +69,7 @@ def _with_columns(data: Any, given: Fields) -> tuple[Any, Fields]:
     return table, given
 
 
-def _provenance(source: Any, options: Options) -> Fields:
+def _provenance(source: Any, options: Options) -> Json:
     """Say where the data came from and how to read it again, without any folder's name."""
     if not isinstance(source, str | os.PathLike):
         return {"data": "a table in memory", "command": None}

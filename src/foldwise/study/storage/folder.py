@@ -13,6 +13,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from foldwise._typing import Json
 from foldwise.errors import InputError
 
 FORMAT = 1
@@ -25,8 +26,6 @@ CREATE TABLE entries (
     PRIMARY KEY (kind, key)
 )
 """
-
-Fields = dict[str, Any]
 
 
 class Ledger:
@@ -45,7 +44,7 @@ class Ledger:
         self._db.execute(_SCHEMA)
         self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
-    def all(self, kind: str) -> dict[str, Fields]:
+    def all(self, kind: str) -> dict[str, Json]:
         """Return the entries of a kind by key, the oldest first."""
         query = "SELECT key, fields FROM entries WHERE kind = ? ORDER BY rowid"
         return {key: json.loads(fields) for key, fields in self._db.execute(query, [kind])}
@@ -55,7 +54,7 @@ class Ledger:
         query = "SELECT arrays FROM entries WHERE kind = ? AND key = ?"
         return bytes(self._db.execute(query, [kind, key]).fetchone()[0])
 
-    def add(self, kind: str, key: str, fields: Fields, arrays: bytes | None = None) -> None:
+    def add(self, kind: str, key: str, fields: Json, arrays: bytes | None = None) -> None:
         """Add an entry. If another process was first, its entry stands."""
         row = [kind, key, json.dumps(fields), arrays]
         self._db.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)

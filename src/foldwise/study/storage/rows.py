@@ -1,14 +1,17 @@
 """The rows on each side of the seal, as Parquet files and as models take them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from foldwise.engine.problem import Array
+from foldwise._typing import Array, Indices, Split
+from foldwise.core.cv.folds import Fold, as_folds
+from foldwise.core.cv.plan import CVPlan
 from foldwise.errors import InputError
 from foldwise.study.storage.folder import SEALED, TRAIN, Folder
 from foldwise.table import Dataset, Design, Part
@@ -54,14 +57,27 @@ class StudyRows:
 
     @property
     def units(self) -> Array:
-        """Each row's group or cluster of copies."""
+        """Each row's group, time or cluster of duplicates."""
         return np.array(self.frame[_UNIT])
 
     @property
-    def groups(self) -> Array | None:
-        """The units, where it is they that make rows depend on each other."""
-        shared = self.units.max() + 1 < len(self.frame)
-        return self.units if shared and self.design.scheme != "time" else None
+    def groups(self) -> Indices | None:
+        """The units, if some hold several rows."""
+        return self.units if self.units.max() + 1 < len(self.frame) else None
+
+    @cached_property
+    def cv(self) -> CVPlan:
+        """The plan of the training rows' folds."""
+        return CVPlan.of(as_folds(self.folds, len(self.frame)), self.groups)
+
+    @property
+    def as_test_set(self) -> CVPlan:
+        """The plan of a single split that tests all these rows."""
+        rows, ordered = np.arange(len(self.frame)), self.design.scheme == "time"
+        plan = CVPlan(1, inf, ordered, [Fold(rows[:0], rows, len(rows))])
+        return (
+            replace(plan, times=self.units) if ordered else replace(plan, group_codes=self.groups)
+        )
 
     @property
     def positions(self) -> Array:
@@ -69,7 +85,7 @@ class StudyRows:
         return np.array(self.frame[_ROW])
 
     @cached_property
-    def folds(self) -> list[tuple[Array, Array]]:
+    def folds(self) -> list[Split]:
         """The rows that each fold trains and validates on."""
         fold = self.frame[_FOLD].to_numpy()
         trains = np.less if self.design.scheme == "time" else np.not_equal
@@ -77,7 +93,7 @@ class StudyRows:
         return [(np.flatnonzero(trains(fold, k)), np.flatnonzero(fold == k)) for k in numbers]
 
     def thinned(self, rows: Array, most: int) -> Array:
-        """Return about so many of these rows at random, and at least a hundred of each class."""
+        """Return about `most` of these rows at random, and at least a hundred of each class."""
         if len(rows) <= most:
             return rows
         strata = self.codes[rows] if self.design.classes else np.zeros(len(rows), int)
@@ -85,7 +101,7 @@ class StudyRows:
         return rows[np.random.default_rng(self.design.seed).random(len(rows)) < chance]
 
     def sample(self, most: int) -> "StudyRows":
-        """Return about so many of the rows, to fit on. Their folds are not these folds."""
+        """Return about `most` of the rows, to fit on. Their folds are not these folds."""
         if len(self.frame) <= most:
             return self
         return StudyRows(
@@ -183,6 +199,8 @@ def _changed_cells(folder: Folder, design: Design, dataset: Dataset) -> list[str
     changed: dict[str, None] = {}
     for name, new in frames_of(dataset).items():
         old = read_rows(folder, name, design).frame
+        # A study in time keeps the folds that it was given, wherever they would be cut now.
+        new = new.drop(columns=[_FOLD, _UNIT], errors="ignore") if design.scheme == "time" else new
         changed |= {c: None for c in new if c not in old or not _alike(old[c], new[c])}
     if _ROW in changed:
         return ["the data differs, so that other rows would be sealed"]

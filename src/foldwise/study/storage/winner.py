@@ -16,21 +16,24 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 
 from foldwise import __version__
+from foldwise._typing import Json
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.cv.splitters import assign_folds
+from foldwise.core.metrics.metric import Metric
 from foldwise.engine.executors.thread import interruptibly
-from foldwise.engine.fitting.early_stopping import fit_with_stopping, stops_early
-from foldwise.engine.problem import Problem
+from foldwise.engine.fitting.early_stopping import stops_early
+from foldwise.engine.fitting.refit import refit
 from foldwise.errors import InputError
 from foldwise.study.fitting import quiet_libraries, sparing_threads, weighting
 from foldwise.study.storage import recipe
-from foldwise.study.storage.folder import MODEL, Fields, Folder
+from foldwise.study.storage.folder import MODEL, Folder
 from foldwise.study.storage.rows import StudyRows
-from foldwise.table.splitting.test_set import deal
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
 _SOMETIMES = ("skrub", "lightgbm", "xgboost", "imblearn")
 
 
-def versions(entry: Fields) -> dict[str, str]:
+def versions(entry: Json) -> dict[str, str]:
     """Return the versions of what a search's winner runs on here."""
     found = {"foldwise": __version__, "Python": platform.python_version()}
     found |= {name: version(name) for name in _LIBRARIES}
@@ -41,7 +44,7 @@ def versions(entry: Fields) -> dict[str, str]:
     return found
 
 
-def load_winner(folder: Folder, key: str, entry: Fields) -> Any:
+def load_winner(folder: Folder, key: str, entry: Json) -> Any:
     """Return the saved model, if it is this search's, whole, and made by today's libraries."""
     with folder.ledger() as ledger:
         saved = ledger.all("model")
@@ -53,7 +56,7 @@ def load_winner(folder: Folder, key: str, entry: Fields) -> Any:
     return None
 
 
-def save_winner(folder: Folder, key: str, entry: Fields, model: Any, searches: int) -> None:
+def save_winner(folder: Folder, key: str, entry: Json, model: Any, searches: int) -> None:
     """Keep a model, unless the study has had more than so many searches meanwhile."""
     content = cloudpickle.dumps(model)
     with folder.ledger(write=True) as ledger:
@@ -63,11 +66,11 @@ def save_winner(folder: Folder, key: str, entry: Fields, model: Any, searches: i
             ledger.add("model", _name(key, content, entry), {"versions": versions(entry)})
 
 
-def _name(key: str, content: bytes, entry: Fields) -> str:
+def _name(key: str, content: bytes, entry: Json) -> str:
     return sha256(repr((key, versions(entry))).encode() + content).hexdigest()
 
 
-def refit_winner(entry: Fields, rows: StudyRows) -> Any:
+def refit_winner(entry: Json, rows: StudyRows) -> Any:
     """Build a search's winner from its recorded parameters, and fit it."""
     built_in = entry.get("catalogue", False)
     rows = rows.sample(entry.get("refit_rows", rows.design.train_rows))
@@ -78,7 +81,11 @@ def refit_winner(entry: Fields, rows: StudyRows) -> Any:
             if built_in and rows.design.classes:
                 model.set_params(model=_with_probabilities(model["model"], rows))
             with sparing_threads(rows.features) if built_in else nullcontext():
-                interruptibly(partial(_fit, model, rows, weighting(model, rows, built_in)), model)
+                params = weighting(model, rows, built_in)
+                # It is refitted as it was searched, which may have been with its own cv as it is.
+                follows = entry.get("inner_folds") or stops_early(model, params, rows.cv)
+                cv = rows.cv if follows else CVPlan.without_rows(None, 2)
+                interruptibly(partial(refit, model, rows.X, rows.y, params, cv), model)
     except Exception as error:
         used = ", ".join(map(" ".join, entry["versions"].items()))
         raise InputError(
@@ -90,15 +97,6 @@ def refit_winner(entry: Fields, rows: StudyRows) -> Any:
     return model
 
 
-def _fit(model: Any, rows: StudyRows, params: Fields) -> None:
-    ordered = rows.design.scheme == "time"
-    problem = Problem(model, rows.X, rows.y, None, params, groups=rows.groups, ordered=ordered)
-    if stops_early(model, problem):
-        fit_with_stopping(model, rows.X, rows.y, params, problem, slice(None))
-    else:
-        model.fit(rows.X, rows.y, **params)
-
-
 def _with_probabilities(model: Any, rows: StudyRows) -> Any:
     """Return a classifier that takes the original labels and gives probabilities."""
     if type(model).__module__.startswith("xgboost"):
@@ -107,9 +105,9 @@ def _with_probabilities(model: Any, rows: StudyRows) -> Any:
     if not isinstance(model, svm.SVC):
         return model
     # Neither method changes what the metric saw: a temperature keeps labels, a sigmoid ranks.
-    ranked = rows.design.metric in ("roc_auc", "average_precision")
+    ranked = Metric(rows.design.metric).is_ranking
     for units in (rows.units, np.arange(len(rows.units))):
-        parts = deal(rows.codes, units, 3, rows.design.seed)
+        parts = assign_folds(rows.codes, units, 3, rows.design.seed)
         if all(set(rows.codes[parts != part]) == set(rows.codes) for part in range(3)):
             return calibration.CalibratedClassifierCV(
                 model,

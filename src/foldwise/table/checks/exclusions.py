@@ -2,18 +2,18 @@
 
 from typing import Any
 
+from foldwise._typing import Indices
 from foldwise.core.finding import Finding
 from foldwise.table.checks.identifiers import find_identifiers
 from foldwise.table.checks.leaks import find_leaks, sample_rows, strong_predictors
 from foldwise.table.names import listing
 from foldwise.table.options import Options
-from foldwise.table.parsing.cells import Rows
 from foldwise.table.splitting.scheme import Scheme
 from foldwise.table.target import Target
 
 
 def find_exclusions(
-    X: Any, target: Target, train: Rows, scheme: Scheme, options: Options
+    X: Any, target: Target, train: Indices, scheme: Scheme, options: Options
 ) -> tuple[dict[str, str], list[Finding]]:
     """Return each excluded column with the code of its reason, and the findings."""
     excluded: dict[str, str] = {}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
 from foldwise.analysis.checks.duplicates import first_equal_row
 from foldwise.table.names import name_words
-from foldwise.table.parsing.cells import Rows
 from foldwise.table.splitting.time_order import names_time
 
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier"}
@@ -53,7 +53,7 @@ def label_numbers(values: Any) -> NDArray[np.float64]:
     return np.where(values.array.codes < 0, np.nan, values.array.codes)
 
 
-def find_identifiers(X: Any, positions: Rows) -> dict[str, str]:
+def find_identifiers(X: Any, positions: Indices) -> dict[str, str]:
     """Return the evidence against each identifier. `positions` are the rows' places in the file."""
     distinct = first_equal_row(X) == np.arange(len(X))  # A copied row repeats its key.
     distinct |= distinct.mean() < 0.25  # So many repeats are rows of a category, not copies.
@@ -69,7 +69,9 @@ def find_identifiers(X: Any, positions: Rows) -> dict[str, str]:
     return {} if X.shape[1] == 1 and X.dtypes.iloc[0].kind == "f" else found
 
 
-def _evidence(name: str, values: NDArray[np.float64], is_word: bool, positions: Rows) -> str | None:
+def _evidence(
+    name: str, values: NDArray[np.float64], is_word: bool, positions: Indices
+) -> str | None:
     count = len(pd.unique(values))
     share = count / max(len(values), 1)
     unique = f"has {count:,} different values in {len(values):,} rows"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
 from foldwise.table.checks.formulas import find_formula
-from foldwise.table.parsing.cells import Rows
 
 _SAMPLE_ROWS = 5000
 _FEW_LEVELS = 12
@@ -17,7 +17,7 @@ _COMBINED_COLUMNS = {2: 80, 3: 20}
 _STRONG = 0.75
 
 
-def sample_rows(strata: Rows) -> Rows:
+def sample_rows(strata: Indices) -> Indices:
     """Return the rows to check: all of a small table, else a sample with every class in it."""
     order = np.random.default_rng(0).permutation(len(strata))
     within = pd.Series(strata[order]).groupby(strata[order]).cumcount().to_numpy()
@@ -25,7 +25,7 @@ def sample_rows(strata: Rows) -> Rows:
     return np.sort(order[is_taken])
 
 
-def find_leaks(X: Any, y: NDArray[Any], units: Rows, classifier: bool) -> list[list[str]]:
+def find_leaks(X: Any, y: NDArray[Any], units: Indices, classifier: bool) -> list[list[str]]:
     """Return each set of columns that determines the target.
 
     Rows of one unit count once as evidence, since they agree anyway.
@@ -72,7 +72,7 @@ def outcomes(y: NDArray[Any], classifier: bool) -> NDArray[Any]:
     return np.asarray(columns[:, columns.std(axis=0) > 0])
 
 
-def value_codes(values: Any) -> Rows:
+def value_codes(values: Any) -> Indices:
     """Number the values, in order if they have one; missing is -1."""
     if values.dtype.kind not in "fM":
         return np.asarray(pd.factorize(values)[0])
@@ -81,7 +81,7 @@ def value_codes(values: Any) -> Rows:
 
 
 def _gives_away(
-    codes: Rows, is_ordered: bool, target: Rows, units: Rows, classifier: bool, tries: int
+    codes: Indices, is_ordered: bool, target: Indices, units: Indices, classifier: bool, tries: int
 ) -> bool:
     known = codes >= 0
     if classifier and _is_lookup(known.astype(np.intp), target, units, tries):
@@ -112,7 +112,7 @@ def _gives_away(
     )
 
 
-def _is_lookup(codes: Rows, target: Rows, units: Rows, tries: int) -> bool:
+def _is_lookup(codes: Indices, target: Indices, units: Indices, tries: int) -> bool:
     """Say whether each code has one target, by more rows than luck in `tries` attempts gives."""
     answer = np.zeros(codes.max() + 1, np.intp)
     answer[codes] = target
@@ -126,7 +126,7 @@ def _is_lookup(codes: Rows, target: Rows, units: Rows, tries: int) -> bool:
     return bool(np.mean(counts[witnesses] > 1) >= 0.9 and surprise > np.log(tries) + 7)
 
 
-def _find_combination(codes: dict[str, Rows], target: Rows, units: Rows) -> list[str]:
+def _find_combination(codes: dict[str, Indices], target: Indices, units: Indices) -> list[str]:
     """Return two or three coarse columns that determine the target together."""
     coarse = {name: c + 1 for name, c in codes.items() if 0 < c.max() < _FEW_LEVELS}
     # Columns that the target determines, such as its one-hot parts, are likeliest to take part.

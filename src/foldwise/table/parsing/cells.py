@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
+
 Cells: TypeAlias = Any  # a pyarrow.ChunkedArray, which has no published type
-Rows = NDArray[np.intp]
 
 _MISSING = ["", "?", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "NaT", "<NA>", "\\N"]
 _MISSING += ["NULL", "null", "Null", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
@@ -92,7 +93,7 @@ def find_levels(text: Cells) -> list[str]:
     return [commonest[key] for key in sorted(commonest)]
 
 
-def read_levels(text: Cells, levels: list[str]) -> tuple[Rows, list[str]]:
+def read_levels(text: Cells, levels: list[str]) -> tuple[Indices, list[str]]:
     """Return each cell's place among the levels (-1 if missing), and the levels with new ones."""
     known = pa.array(levels, pa.string())
     codes = np.array(pc.index_in(text, known).fill_null(-1), np.intp)

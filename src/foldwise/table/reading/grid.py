@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from foldwise._typing import Indices
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
-from foldwise.table.parsing.cells import Rows, trimmed
+from foldwise.table.parsing.cells import trimmed
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SAMPLE_ROWS = 5000
@@ -43,11 +44,11 @@ class Grid:
     """Every row of a text file or a sheet, as trimmed text, with the fields that each row had."""
 
     cells: Any
-    widths: Rows
+    widths: Indices
     layout: Layout
     findings: list[Finding] = field(default_factory=list)
 
-    def text_rows(self, rows: Rows) -> list[list[str]]:
+    def text_rows(self, rows: Indices) -> list[list[str]]:
         """Return a few rows that lie close together."""
         part = self.cells.slice(rows[0], rows[-1] - rows[0] + 1).take(rows - rows[0])
         return [list(row) for row in zip(*(c.to_pylist() for c in part.columns), strict=True)]
@@ -68,7 +69,7 @@ class Table:
     """
 
     cells: Any
-    row_numbers: Rows
+    row_numbers: Indices
     layout: Layout
     findings: list[Finding] = field(default_factory=list)
 
@@ -80,7 +81,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
-    def take(self, rows: Rows) -> "Table":
+    def take(self, rows: Indices) -> "Table":
         """Return the rows at these positions."""
         return replace(self, cells=self.cells.take(rows), row_numbers=self.row_numbers[rows])
 

@@ -10,8 +10,9 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from foldwise._typing import Indices
 from foldwise.table.names import name_key
-from foldwise.table.parsing.cells import Rows, as_text, level_key
+from foldwise.table.parsing.cells import as_text, level_key
 from foldwise.table.parsing.numbers import read_numbers
 from foldwise.table.reading.grid import Grid
 
@@ -28,7 +29,7 @@ def is_figure(cell: str) -> bool:
 class Head:
     """The first rows that are not empty."""
 
-    def __init__(self, grid: Grid, rows: Rows) -> None:
+    def __init__(self, grid: Grid, rows: Indices) -> None:
         count = max(_TITLE_ROWS, min(_HEAD_ROWS, 100_000 // grid.cells.num_columns))
         self.rows = grid.text_rows(rows[:count])
         self.widths = grid.widths[rows[:count]]

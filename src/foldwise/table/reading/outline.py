@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
 from foldwise.core.finding import Finding, Severity
 from foldwise.errors import InputError
 from foldwise.table.names import name_key, row_listing, unique_names
-from foldwise.table.parsing.cells import Rows, matches
+from foldwise.table.parsing.cells import matches
 from foldwise.table.parsing.numbers import read_numbers
 from foldwise.table.reading.grid import REMARK, Grid, Table
 from foldwise.table.reading.header import Head, is_figure
@@ -65,7 +66,7 @@ def find_table(
     return replace(table, layout=layout, findings=findings + table.findings)
 
 
-def _opening_comments(grid: Grid, rows: Rows) -> tuple[Rows, Rows]:
+def _opening_comments(grid: Grid, rows: Indices) -> tuple[Indices, Indices]:
     """Split off the opening ``#`` lines, however many, down to the last that cannot be a header."""
     first = grid.cells.column(0)
     count = next((n for n, row in enumerate(rows) if not REMARK.match(first[row].as_py())), 0)
@@ -74,20 +75,20 @@ def _opening_comments(grid: Grid, rows: Rows) -> tuple[Rows, Rows]:
     return rows[:end], rows[end:]
 
 
-def _rows_equal_to(grid: Grid, rows: Rows, cells: list[str]) -> Rows:
+def _rows_equal_to(grid: Grid, rows: Indices, cells: list[str]) -> Indices:
     for column, cell in zip(grid.cells.columns, cells, strict=True):
         if len(rows):
             rows = rows[np.asarray(pc.equal(column, cell))[rows]]
     return rows
 
 
-def _comments(grid: Grid, rows: Rows, filled: Rows) -> Rows:
+def _comments(grid: Grid, rows: Indices, filled: Indices) -> Indices:
     lone = rows[(filled[rows] == 1) & (grid.widths[rows] < np.median(grid.widths))]
     is_comment = np.asarray(pc.starts_with(grid.cells.column(0).take(lone), "#"), dtype=bool)
     return np.asarray(lone[is_comment])
 
 
-def _footer(grid: Grid, rows: Rows, filled: Rows, numeric: NDArray[np.bool_]) -> Rows:
+def _footer(grid: Grid, rows: Indices, filled: Indices, numeric: NDArray[np.bool_]) -> Indices:
     """Return the closing rows that are a remark on their own, or totals."""
     end = len(rows)
     while end > max(1, len(rows) - _FOOTER_ROWS):
@@ -109,7 +110,7 @@ def _footer(grid: Grid, rows: Rows, filled: Rows, numeric: NDArray[np.bool_]) ->
     return rows[end:]
 
 
-def _subtotals(grid: Grid, rows: Rows, footer: Rows) -> Rows:
+def _subtotals(grid: Grid, rows: Indices, footer: Indices) -> Indices:
     """Return the rows that are labelled like "East Total" above a closing total."""
     for column in grid.cells.columns if len(footer) else []:
         if any(map(_TOTAL.fullmatch, column.take(footer).to_pylist())):
@@ -117,7 +118,7 @@ def _subtotals(grid: Grid, rows: Rows, footer: Rows) -> Rows:
     return rows[:0]
 
 
-def _is_mean(grid: Grid, rows: Rows) -> bool:
+def _is_mean(grid: Grid, rows: Indices) -> bool:
     """Tell a closing row of means from one that is rated "average". A total may lie above it."""
     columns = [read_numbers(column.take(rows)) for column in grid.cells.columns]
     columns = [c[np.isfinite(c)] for c in columns if np.isfinite(c[-1])]
@@ -125,7 +126,7 @@ def _is_mean(grid: Grid, rows: Rows) -> bool:
     return sum(fits) > len(fits) / 2
 
 
-def _skipped(grid: Grid, rows: Rows, why: str) -> Finding:
+def _skipped(grid: Grid, rows: Indices, why: str) -> Finding:
     text = " ".join(filter(None, grid.text_rows(rows[:1])[0]))
     example = f": {text[:60]!r}" if text else ""
     return _finding("note", f"Skipped {row_listing(rows + 1)} {why}{example}.")
@@ -141,7 +142,7 @@ def _has_row_names(cells: Any, named: int) -> bool:
     return bool(is_last_used and len(pc.unique(cells.column(0))) == len(cells))
 
 
-def _name_columns(grid: Grid, body: Rows, names: list[str] | None) -> Table:
+def _name_columns(grid: Grid, body: Indices, names: list[str] | None) -> Table:
     is_block = body[-1] - body[0] + 1 == len(body)
     cells = grid.cells.slice(body[0], len(body)) if is_block else grid.cells.take(body)
     widths, findings = grid.widths[body], []

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
 from foldwise.analysis.checks.duplicates import first_equal_row
+from foldwise.core.cv.splitters import RepeatedGroupKFold
 from foldwise.table.checks.identifiers import holds_labels, label_numbers, names_entity
 from foldwise.table.checks.leaks import find_leaks, outcomes, value_codes
-from foldwise.table.parsing.cells import Rows
-from foldwise.table.splitting.test_set import dealt_folds
 from foldwise.table.splitting.time_order import names_time
 
 _PROBE_ROWS = 2000
@@ -29,7 +29,7 @@ class GroupLeakage:
     is_measurable: bool
 
 
-def group_codes(values: Any) -> Rows:
+def group_codes(values: Any) -> Indices:
     """Number the groups; a row with no value is a group of its own."""
     codes = pd.factorize(values)[0]
     return np.asarray(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes))
@@ -46,7 +46,7 @@ def entity_columns(X: Any) -> list[str]:
     return sorted(names, key=lambda name: not names_entity(name))[:_CANDIDATES]
 
 
-def _is_entity(name: str, values: Any, traits: dict[str, Rows]) -> bool:
+def _is_entity(name: str, values: Any, traits: dict[str, Indices]) -> bool:
     codes = pd.factorize(label_numbers(values))[0]
     codes = codes[codes >= 0]
     count = int(codes.max(initial=-1)) + 1
@@ -66,13 +66,13 @@ def _is_entity(name: str, values: Any, traits: dict[str, Rows]) -> bool:
     return is_repeated and (in_runs or _has_trait(name, values, traits))
 
 
-def _traits(X: Any) -> dict[str, Rows]:
+def _traits(X: Any) -> dict[str, Indices]:
     """Number the values of each column that is varied enough to tell entities apart."""
     codes = {name: pd.factorize(values)[0] for name, values in X.items()}
     return {name: c for name, c in codes.items() if np.bincount(c + 1).max() < 0.8 * len(c)}
 
 
-def _has_trait(name: str, values: Any, traits: dict[str, Rows]) -> bool:
+def _has_trait(name: str, values: Any, traits: dict[str, Indices]) -> bool:
     """Say whether another column is constant within each value of this one, as an age is."""
     codes = group_codes(label_numbers(values)[:_PROBE_ROWS])
     first = np.unique(codes, return_index=True)[1][codes]
@@ -103,7 +103,7 @@ def measure_group_leakage(X: Any, y: NDArray[Any], name: str, classifier: bool) 
     return GroupLeakage(1 - shuffled.mean(), 1 - grouped.mean(), bool(gap.mean() > bar))
 
 
-def probe_rows(groups: Rows) -> Rows:
+def probe_rows(groups: Indices) -> Indices:
     """Sample by group, so that rows keep their siblings."""
     rows = np.random.default_rng(0).permutation(len(groups))
     codes = pd.Series(pd.factorize(groups[rows])[0])
@@ -111,12 +111,14 @@ def probe_rows(groups: Rows) -> Rows:
     return np.asarray(rows[codes.sort_values(kind="stable").index[:_PROBE_ROWS]])
 
 
-def _errors(features: NDArray[Any], truth: NDArray[Any], units: Rows) -> NDArray[np.float64]:
+def _errors(features: NDArray[Any], truth: NDArray[Any], units: Indices) -> NDArray[np.float64]:
     """Return each row's out-of-fold squared error, as a share of the target's variance."""
     from sklearn.ensemble import ExtraTreesRegressor
 
     predicted = np.empty(truth.shape)
-    for train, test in dealt_folds(np.zeros(len(units), np.intp), units, 4, seed=0):
+    for train, test in RepeatedGroupKFold(4, n_repeats=1, random_state=0).split(
+        units, groups=units
+    ):
         forest = ExtraTreesRegressor(15, max_features=0.7, random_state=0)
         forest.fit(features[train], np.squeeze(truth[train]))
         predicted[test] = forest.predict(features[test]).reshape(len(test), -1)

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise._typing import Array, Indices, Mask
 from foldwise.analysis.checks.duplicates import chance_explains, duplicate_clusters
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.checks.identifiers import find_identifiers, names_entity, names_key
 from foldwise.table.options import Options
-from foldwise.table.parsing.cells import Rows
 from foldwise.table.parsing.column import Column, typed_frame
 from foldwise.table.parsing.kinds import find_columns
 from foldwise.table.parsing.spelling import Spelling
@@ -28,8 +28,8 @@ from foldwise.table.splitting.groups import (
     measure_group_leakage,
     probe_rows,
 )
-from foldwise.table.splitting.test_set import Mask, draw_order, seal_groups, seal_latest, seal_rows
-from foldwise.table.splitting.time_order import find_time_column, order_share, read_moments
+from foldwise.table.splitting.test_set import draw_order, seal_groups, seal_latest, seal_rows
+from foldwise.table.splitting.time_order import find_time_column, order_share, row_times
 from foldwise.table.target import Target
 
 
@@ -44,7 +44,7 @@ class Scheme:
         For each row, whether it is sealed, and its group or cluster of copies.
     column : str or None
         The group or time column.
-    moments : ndarray or None
+    times : ndarray or None
         Each row's time.
     idle_keys : list of str
         Keys of repeated entities that turned out not to matter.
@@ -53,11 +53,16 @@ class Scheme:
 
     name: str
     sealed: Mask
-    units: Rows
+    units: Indices
     column: str | None = None
-    moments: NDArray[np.float64] | None = None
+    times: NDArray[np.float64] | None = None
     idle_keys: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def groups(self) -> Array:
+        """What no fold may divide: each row's time, or else its unit."""
+        return self.units if self.times is None else self.times
 
 
 def choose_scheme(table: Table, target: Target, options: Options) -> Scheme:
@@ -102,7 +107,7 @@ def _scout_columns(table: Table, options: Options) -> list[Column]:
     return columns
 
 
-def _sketch(table: Table, rows: Rows, target: Target) -> tuple[Any, list[str]]:
+def _sketch(table: Table, rows: Indices, target: Target) -> tuple[Any, list[str]]:
     """Type a few rows and find their identifiers, reading no other row."""
     part = table.take(rows)
     # Any spelling will do: these values are only compared with each other.
@@ -111,14 +116,14 @@ def _sketch(table: Table, rows: Rows, target: Target) -> tuple[Any, list[str]]:
 
 
 def _by_time(values: Any, table: Table) -> Scheme:
-    moments = read_moments(values, table.row_numbers)
+    times = row_times(values, table.row_numbers)
     message = (
         f"Rows are ordered in time by {values.name!r}, so each fold trains on the past and the "
         "latest rows are sealed. Pass --time none to shuffle instead."
     )
     findings = [Finding("time-order", "note", message, [values.name])]
     units = np.arange(len(table))
-    return Scheme("time", seal_latest(moments), units, values.name, moments, findings=findings)
+    return Scheme("time", seal_latest(times), units, values.name, times, findings=findings)
 
 
 def _by_group(values: Any, target: Target, seed: int) -> Scheme:
@@ -188,7 +193,7 @@ def _with_duplicates(scheme: Scheme, X: Any, target: Target, seed: int) -> Schem
     return replace(scheme, sealed=sealed, units=units, findings=findings)
 
 
-def _joined(groups: Rows, clusters: Rows) -> Rows:
+def _joined(groups: Indices, clusters: Indices) -> Indices:
     """Merge the groups that share a copy."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise._typing import Indices
 from foldwise.errors import InputError
 from foldwise.table.names import name_words, row_listing
-from foldwise.table.parsing.cells import Rows
 from foldwise.table.parsing.dates import counted_dates
 
 _IN_ORDER = 0.95
 _CALENDAR = {"date", "datetime", "timestamp", "year", "datum"}
 _CLOCK = {"time", "day", "week", "month", "period", "epoch", "ts"}
-_MIN_MOMENTS = 8
+_MIN_TIMES = 8
 
 
 def names_time(name: str) -> bool:
@@ -40,14 +40,14 @@ def _tells_time(name: str, X: Any) -> bool:
 def order_share(values: Any) -> float:
     """Return the share of the column's changes that go its usual way, up or down."""
     known = values.dropna()
-    if len(known) < len(values) * 0.9 or known.nunique() < _MIN_MOMENTS:
+    if len(known) < len(values) * 0.9 or known.nunique() < _MIN_TIMES:
         return 0.0
     steps = np.diff(_as_numbers(known))
     rising = np.count_nonzero(steps > 0) / np.count_nonzero(steps)
     return float(max(rising, 1 - rising))
 
 
-def read_moments(values: Any, row_numbers: Rows) -> NDArray[np.float64]:
+def row_times(values: Any, row_numbers: Indices) -> NDArray[np.float64]:
     """Return each row's time as a number; in ordered rows, a gap takes the time above it."""
     if values.dtype.kind not in "Mf":
         raise InputError(

@@ -154,15 +154,11 @@ def test_groups_reach_a_nested_search(kind, inner):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_nested_splitter_without_groups_is_left_alone():
+def test_a_nested_search_s_own_splitter_keeps_groups_whole_too():
     X, y, groups = grouped_noise()
     search = fw.GridSearchCV(KNeighborsClassifier(1), {}, cv=StratifiedKFold(3))
-    assert (
-        fw.cross_validate(search, X, y, groups=groups, return_estimator=True)["estimator"][
-            0
-        ].best_score_
-        > 0.9
-    )
+    fitted = fw.cross_validate(search, X, y, groups=groups, return_estimator=True)["estimator"]
+    assert all(each.best_score_ < 0.75 and type(each.cv) is StratifiedKFold for each in fitted)
 
 
 def test_too_few_groups():

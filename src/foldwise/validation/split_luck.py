@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
-from foldwise import _sklearn
+from foldwise._typing import Estimator, Floats, Progress, Samples, Scoring, StorePath
 from foldwise.analysis.wording import Readable, Table, mean_and_std, number
-from foldwise.engine.problem import Array, EngineOptions, Progress, StorePath
+from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
 from foldwise.search.docs import documented
-from foldwise.validation.inner import main_scoring
-from foldwise.validation.outer import Outer, assess
+from foldwise.validation.outer import OuterFolds, assess
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +31,7 @@ class SplitLuck(Readable):
     """
 
     seeds: list[int]
-    scores: Array
+    scores: Floats
     mean: float
     std: float
     metric: str
@@ -48,20 +50,20 @@ class SplitLuck(Readable):
 
 @documented
 def split_luck(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Samples,
+    y: Samples | None = None,
     *,
     seeds: int | Iterable[int] = 10,
     test_size: float = 0.25,
     stratify: bool = False,
-    groups: Any = None,
-    scoring: Any = None,
+    groups: Samples | None = None,
+    scoring: Scoring = None,
     n_jobs: int | None = None,
     share: bool = True,
     store: StorePath = None,
     fit_timeout: float | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     progress: Progress = "auto",
 ) -> SplitLuck:
     """Score an estimator on the hold-out split of each seed.
@@ -96,9 +98,7 @@ def split_luck(
     ]
     splits = [next(splitter.split(X, y, groups)) for splitter in splitters]
     options = EngineOptions(n_jobs, share, store, fit_timeout, client, progress)
-    if scoring is None and isinstance(estimator, _sklearn.BaseSearchCV):
-        scoring = main_scoring(estimator)
-    outer = Outer.draw(estimator, (X, y, groups), splits, {}, None, options)
-    result = assess(estimator, outer, scoring, options, own=True)
+    outer = OuterFolds.draw([estimator], (X, y, groups), splits, {}, store)
+    result = assess(estimator, outer, scoring, options, own_folds=True)
     mean, std = float(result.scores.mean()), float(result.scores.std())
-    return SplitLuck(list(map(int, chosen)), result.scores, mean, std, result.metric)
+    return SplitLuck(list(map(int, chosen)), result.scores, mean, std, result.metric.name)

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, StandardScaler
 
 import foldwise as fw
-from foldwise.shortcuts.neighbors.shortlist import Atlas, screened
+from foldwise.shortcuts.neighbors.shortlist import screened
 from tests.reference import same_search, table
 
 SHAPES = {
@@ -45,28 +45,20 @@ def assert_right_where_sure(found, X, queries):
     st.integers(10, 400),
     st.integers(1, 30),
     st.integers(1, 40),
-    st.sampled_from([0.0, 0.02, 0.5]),
-    st.sampled_from([0.0, 0.05]),
 )
-def test_an_answer_that_is_not_in_doubt_is_scikit_learns(shape, n, d, k, stretch, bend):
+def test_an_answer_that_is_not_in_doubt_is_scikit_learns(shape, n, d, k):
     rng = np.random.default_rng(n)
     Z = SHAPES[shape](rng.normal(size=(n, d))).astype(float)
-    first, (train, test) = (np.split(rng.permutation(n), [n - n // 4]) for _ in range(2))
+    train, test = np.split(rng.permutation(n), [n - n // 4])
     k = min(k, len(train))
     with np.errstate(all="ignore"):
-        atlas = Atlas(Z[first[0]], Z[first[1]], first, k)
-        Z = Z * np.exp(stretch * rng.normal(size=Z.shape[1])) + bend * np.sin(5 * Z)
         assert_right_where_sure(screened(Z[train], Z[test], k), Z[train], Z[test])
-        if found := atlas.nearest(Z[train], Z[test], (train, test), k):
-            assert_right_where_sure(found, Z[train], Z[test])
 
 
 def test_ordinary_rows_leave_no_doubt():
     Z, (train, test) = table(n=1000, d=20)[0], np.split(np.arange(1000), [800])
-    atlas = Atlas(Z[train], Z[test], (train, test), 6)
     Z = StandardScaler().fit(Z[train]).transform(Z)
     assert not screened(Z[train], Z[test], 6).doubtful.any()
-    assert not atlas.nearest(Z[train], Z[test], (train, test), 6).doubtful.any()
 
 
 @pytest.mark.parametrize("d", [4, 20])

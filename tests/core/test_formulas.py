@@ -90,14 +90,16 @@ def test_a_named_positive_class(label):
 
 
 @pytest.mark.parametrize(("name", "task"), FAST)
-def test_effects_are_the_slopes_of_the_score(name, task):
+def test_influences_are_the_gradient_of_the_score(name, task):
     model = KNeighborsRegressor() if task == "regression" else KNeighborsClassifier()
     search = fw.GridSearchCV(model, {"n_neighbors": [3, 9]}, scoring=name, cv=2).fit(*table(task))
-    [evaluations] = search._evaluations
+    [evaluations] = search._run.tables
     metric, (rows, P) = evaluations.metric, evaluations.predictions.of(0, [0, 1])
     y, rng = evaluations.scoring.target.read_by(metric)[rows], np.random.default_rng(0)
     np.testing.assert_allclose(metric.score(y, P), evaluations.scores()[:, 0])
     assert metric.name == name
     weights, nudge = rng.uniform(1, 2, len(y)), rng.normal(scale=1e-6, size=len(y))
     change = metric.score(y, P, weights * (1 + nudge)) - metric.score(y, P, weights)
-    np.testing.assert_allclose(metric.effects(y, P, weights) @ nudge, change, rtol=1e-3, atol=1e-12)
+    np.testing.assert_allclose(
+        metric.influence(y, P, weights) @ nudge, change, rtol=1e-3, atol=1e-12
+    )

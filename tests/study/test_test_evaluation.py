@@ -25,7 +25,7 @@ def test_a_gap_that_only_looks_large_is_explained(searched, tmp_path):
     gap = study.verdict().estimate - result.score
     assert result.score < study.verdict().interval[0] and not result.findings
     for text in (str(result), str(study), fw.report(study, tmp_path / "a.html").read_text()):
-        assert f"{gap:.3f} below the estimate, which is no surprise" in text
+        assert f"{gap:.3f} below the estimate, which is to be expected" in text
 
 
 def test_an_undefined_score_is_explained(tmp_path):

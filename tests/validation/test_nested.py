@@ -29,7 +29,9 @@ from sklearn.svm import SVC
 
 import foldwise as fw
 from foldwise.analysis.comparison import compare_scores
-from foldwise.analysis.estimation.resampling import fold_noise
+from foldwise.analysis.estimation.resampling import error_from_folds
+from foldwise.core.cv.plan import CVPlan
+from foldwise.core.metrics.metric import Metric
 from foldwise.engine.scoring import predictions
 from foldwise.errors import InputError
 
@@ -269,7 +271,10 @@ def test_compare_nests_searches_on_the_same_unseeded_folds():
 def test_of_equal_means_the_steadier_is_chosen():
     scores = np.array([[0.6, 1.0, 0.7, 0.9], [0.79, 0.81, 0.8, 0.8], [0.1, 0.11, 0.1, 0.1]])
     result = compare_scores(
-        ["wild", "steady", "poor"], scores, fold_noise(scores, 1 / 3), "accuracy"
+        ["wild", "steady", "poor"],
+        scores,
+        error_from_folds(scores, CVPlan.without_rows(None, 4)),
+        Metric("accuracy"),
     )
     assert (result.best, result.choice, result.tied) == ("steady", "steady", ["steady", "wild"])
 
