@@ -4,12 +4,13 @@ import pickle
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from types import BuiltinFunctionType, FunctionType
-from typing import Any
+from typing import TypeGuard, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from foldwise._sklearn import CARRIED_BY_CLONE
+from foldwise._typing import Model
 
 SCALARS = (type(None), bool, int, float, str, bytes, np.number, np.bool_)
 _KNOWN_LIBRARIES = frozenset(
@@ -39,7 +40,7 @@ _OPENMP_LOOPS = (
 class _ThisObject:
     """Equal only to itself, and keeps its object alive so that the id stays unique."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
     def __hash__(self) -> int:
@@ -49,22 +50,22 @@ class _ThisObject:
         return isinstance(other, _ThisObject) and self.value is other.value
 
 
-def is_estimator(value: Any) -> bool:
+def is_estimator(value: object) -> TypeGuard[Model]:
     """Tell whether `clone` would rebuild a value from its parameters."""
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: object) -> Hashable:
     """Return a key that two values share only if a fit cannot tell them apart.
 
     The type is part of it: ``1``, ``1.0`` and ``True`` differ to a tree.
     """
-    kind: Any = type(value)
+    kind = cast(Hashable, type(value))
     if isinstance(value, SCALARS):
         return kind, value if value == value else "nan"
-    if kind in (list, tuple):
+    if isinstance(value, list | tuple) and kind in (list, tuple):
         return kind, *map(identity, value)
-    if kind is dict:
+    if isinstance(value, dict) and kind is dict:
         return kind, *((identity(key), identity(item)) for key, item in value.items())
     if is_estimator(value):
         return estimator_identity(value, value.get_params(deep=False))
@@ -76,7 +77,7 @@ def identity(value: Any) -> Hashable:
     return _ThisObject(value)
 
 
-def estimator_identity(estimator: Any, params: Mapping[str, Any]) -> Hashable:
+def estimator_identity(estimator: object, params: Mapping[str, object]) -> Hashable:
     """Return the identity of an estimator, counting only the given parameters."""
     kind = type(estimator)
     default_clone = BaseEstimator.__sklearn_clone__
@@ -87,7 +88,7 @@ def estimator_identity(estimator: Any, params: Mapping[str, Any]) -> Hashable:
     return kind, *carried, *[(name, identity(value)) for name, value in params.items()]
 
 
-def is_library_code(value: Any) -> bool:
+def is_library_code(value: object) -> bool:
     """Tell whether a value runs only code from the libraries that foldwise knows."""
     return all(
         module.partition(".")[0] in _KNOWN_LIBRARIES and ".tests." not in module
@@ -95,14 +96,14 @@ def is_library_code(value: Any) -> bool:
     )
 
 
-def loops_over_openmp(value: Any) -> bool:
+def loops_over_openmp(value: object) -> bool:
     """Tell whether fitting a library's estimator enters many short parallel regions."""
     return any(module.startswith(_OPENMP_LOOPS) for module in _modules(value))
 
 
-def _modules(value: Any) -> Iterator[str]:
+def _modules(value: object) -> Iterator[str]:
     """Yield the modules whose code a value runs. A library's object may hold a user's."""
-    held: Iterable[Any] = ()
+    held: Iterable[object] = ()
     if isinstance(value, list | tuple | set | dict):
         held = value.values() if isinstance(value, dict) else value
     elif isinstance(value, partial):

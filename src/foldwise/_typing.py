@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, Union
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 # An array whose element type depends on the data, as that of labels and predictions does.
 Array = NDArray[Any]
@@ -76,3 +79,9 @@ RandomState = int | np.random.RandomState | None
 FilePath = str | os.PathLike[str]
 StorePath = FilePath | None
 Progress = bool | Literal["auto"]
+
+
+# Validated features: a dense array or a SciPy sparse matrix.
+Matrix = Union[Array, "sparray"]
+# A class label, as JSON keeps it.
+Label = str | int | float | bool

@@ -1,7 +1,7 @@
 """Check that a shortcut keeps the promise: the same answers as plain fits."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, cast
 
 import joblib
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.model_selection import ParameterGrid
 
 from foldwise._identity import estimator_identity
 from foldwise._sklearn import count_rows, take_params, take_rows
+from foldwise._typing import Array, Estimator, Indices, Model, Params, Samples, SearchSpace
 from foldwise.shortcuts import Data, Decline, Predicted, Shortcut, Transformed
 
 __all__ = ["check_shortcut"]
@@ -21,12 +22,12 @@ _ROWS_LEFT_OUT = 5
 
 def check_shortcut(
     shortcut: Shortcut | type[Shortcut],
-    estimator: Any,
-    param_grid: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    param_grid: SearchSpace,
+    X: Samples,
+    y: Samples | None = None,
     *,
-    fit_params: dict[str, Any] | None = None,
+    fit_params: Params | None = None,
 ) -> None:
     """Compare a shortcut with plain fits, and raise ``AssertionError`` at a difference.
 
@@ -48,7 +49,7 @@ def check_shortcut(
     """
     shortcut = shortcut() if isinstance(shortcut, type) else shortcut
     assert type(estimator) in shortcut.estimators, "the shortcut does not serve this type"
-    groups: dict[Any, list[Any]] = {}
+    groups: dict[Hashable, list[Model]] = {}
     for params in ParameterGrid(param_grid):
         candidate = clone(estimator).set_params(**clone(params, safe=False))
         try:
@@ -68,7 +69,7 @@ def check_shortcut(
     assert answered, "the shortcut declined every candidate"
 
 
-def _split(whole: Data, train: Any, *queries: Any) -> Data:
+def _split(whole: Data, train: Indices, *queries: Indices) -> Data:
     return Data(
         take_rows(whole.X, train),
         None if whole.y is None else take_rows(whole.y, train),
@@ -78,10 +79,10 @@ def _split(whole: Data, train: Any, *queries: Any) -> Data:
     )
 
 
-def _run(shortcut: Shortcut, group: Sequence[Any], data: Data) -> dict[int, Any]:
-    def state() -> Any:
+def _run(shortcut: Shortcut, group: Sequence[Model], data: Data) -> dict[int, Any]:
+    def state() -> str:
         arrays = [_dense(each) for each in (data.X, data.y, *data.queries)]
-        return joblib.hash([arrays, data.fit_params, group])
+        return cast(str, joblib.hash([arrays, data.fit_params, group]))
 
     before, answers = state(), {}
     try:
@@ -94,7 +95,9 @@ def _run(shortcut: Shortcut, group: Sequence[Any], data: Data) -> dict[int, Any]
     return answers
 
 
-def _check_group(shortcut: Shortcut, group: list[Any], whole: Data, train: Any, test: Any) -> int:
+def _check_group(
+    shortcut: Shortcut, group: Sequence[Model], whole: Data, train: Indices, test: Indices
+) -> int:
     answers = _run(shortcut, group, _split(whole, train, test, train))
     for member, answer in answers.items():
         expected = _plainly(group[member], _split(whole, train, test, train))
@@ -105,7 +108,7 @@ def _check_group(shortcut: Shortcut, group: list[Any], whole: Data, train: Any, 
     return len(answers)
 
 
-def _check_leave_one_out(shortcut: Shortcut, group: list[Any], whole: Data) -> int:
+def _check_leave_one_out(shortcut: Shortcut, group: Sequence[Model], whole: Data) -> int:
     whole = Data(whole.X, whole.y, whole.fit_params, [], ("predict",))
     try:
         answers = list(shortcut.leave_one_out(group, whole))
@@ -116,7 +119,7 @@ def _check_leave_one_out(shortcut: Shortcut, group: list[Any], whole: Data) -> i
         [[predictions]] = _as_returned(answer, whole.methods)
         for row in rows[:: max(1, len(rows) // _ROWS_LEFT_OUT)]:
             [[expected]] = _plainly(
-                group[answer.member], _split(whole, np.delete(rows, row), [row])
+                group[answer.member], _split(whole, np.delete(rows, row), rows[[row]])
             )
             _assert_same(predictions[[row]], expected, "leave-one-out differs from a plain fit")
     return len(answers)
@@ -132,7 +135,7 @@ def _as_returned(answer: Predicted | Transformed, methods: Sequence[str]) -> lis
     ]
 
 
-def _plainly(estimator: Any, data: Data) -> list[Any]:
+def _plainly(estimator: Estimator, data: Data) -> list[Any]:
     model = clone(estimator)
     if not data.methods:
         return [
@@ -143,8 +146,8 @@ def _plainly(estimator: Any, data: Data) -> list[Any]:
     return [[getattr(model, method)(rows) for method in data.methods] for rows in data.queries]
 
 
-def _dense(rows: Any) -> Any:
-    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
+def _dense(rows: Samples | None) -> Array:
+    return np.asarray(rows.toarray() if rows is not None and hasattr(rows, "toarray") else rows)
 
 
 def _assert_same(actual: Any, expected: Any, message: str) -> None:

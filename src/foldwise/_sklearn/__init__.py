@@ -4,9 +4,10 @@ Here are those that searching and scoring need. `internals` has those inside sin
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.base import _fit_context as fit_context
 from sklearn.metrics._regression import _check_reg_targets_with_floating_dtype
 from sklearn.metrics._scorer import _MultimetricScorer as MultimetricScorer
@@ -28,6 +29,7 @@ from sklearn.model_selection._validation import _enforce_prediction_order as ord
 from sklearn.model_selection._validation import _score as apply_scorer
 from sklearn.model_selection._validation import _shuffle as shuffle_within_groups
 from sklearn.model_selection._validation import _translate_train_sizes as absolute_train_sizes
+from sklearn.utils import Bunch
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._array_api import get_namespace, get_namespace_and_device, move_to
 from sklearn.utils._metadata_requests import _routing_enabled as routing_enabled
@@ -44,7 +46,17 @@ from sklearn.utils.validation import _check_method_params as take_params
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 from sklearn.utils.validation import _num_samples as count_rows
 
-from foldwise._typing import CV, CVResults, Estimator, Model, Params, RefitRule, Splitter
+from foldwise._typing import (
+    CV,
+    CVResults,
+    Estimator,
+    Model,
+    Params,
+    RefitRule,
+    Samples,
+    Scorer,
+    Splitter,
+)
 
 __all__ = [
     "BaseSearchCV",
@@ -80,18 +92,18 @@ F = TypeVar("F")
 CARRIED_BY_CLONE = ("_metadata_request", "_sklearn_output_config", "_skl_callbacks")
 
 
-def callbacks(estimator: Any) -> list[Any]:
+def callbacks(estimator: object) -> list[object]:
     """Return the callbacks set on an estimator."""
     return list(getattr(estimator, "_skl_callbacks", ()))
 
 
-def has_output_config(estimator: Any) -> bool:
+def has_output_config(estimator: object) -> bool:
     """Tell whether ``set_output`` asked the estimator for data frames."""
     config = getattr(estimator, "_sklearn_output_config", {})
     return bool(config.get("transform", "default") != "default")
 
 
-def accepts(kind: type, name: str, value: Any) -> bool:
+def accepts(kind: type, name: str, value: object) -> bool:
     """Tell whether a value meets the constraints that an estimator class declares."""
     try:
         validate_parameter_constraints(
@@ -102,7 +114,9 @@ def accepts(kind: type, name: str, value: Any) -> bool:
     return True
 
 
-def numeric_limits(estimator: Any, name: str, value: Any) -> tuple[float | None, float | None]:
+def numeric_limits(
+    estimator: object, name: str, value: object
+) -> tuple[float | None, float | None]:
     """Return the ends of the declared range that holds a value; None where there is none."""
     declared = getattr(estimator, "_parameter_constraints", {}).get(name, ())
     for each in declared:
@@ -112,9 +126,9 @@ def numeric_limits(estimator: Any, name: str, value: Any) -> tuple[float | None,
     return None, None
 
 
-def validated_like(original: Any) -> Callable[[F], F]:
+def validated_like(original: Callable[..., object]) -> Callable[[F], F]:
     """Check a function's arguments against the constraints of scikit-learn's own."""
-    constraints = original._skl_parameter_constraints
+    constraints = vars(original)["_skl_parameter_constraints"]
     return validate_params(constraints, prefer_skip_nested_validation=False)  # type: ignore[no-any-return]
 
 
@@ -137,13 +151,15 @@ def calibrated_estimator(calibration: Model) -> Estimator:
 # Pipelines
 
 
-def route_to_steps(pipeline: Any, method: str, params: Mapping[str, Any]) -> Any:
+def route_to_steps(
+    pipeline: Model, method: str, params: Mapping[str, object]
+) -> dict[str, dict[str, Params]]:
     """Validate a pipeline and return ``{step: {method: params}}``, as its fit would."""
     pipeline._validate_steps()
     return pipeline._check_method_params(method=method, props=params) if params else {}
 
 
-def transforms_metadata(pipeline: Any, keywords: Iterable[str]) -> bool:
+def transforms_metadata(pipeline: Model, keywords: Iterable[str]) -> bool:
     """Tell whether a pipeline may send some of these keywords' values through its steps.
 
     From 1.10 it does so for ``X_val`` unasked.
@@ -158,12 +174,16 @@ def transforms_metadata(pipeline: Any, keywords: Iterable[str]) -> bool:
 SCORING_FILE = apply_scorer.__code__.co_filename
 
 
-def scorers_by_name(scorer: Any) -> dict[str, Any]:
+def scorers_by_name(scorer: Scorer | None) -> dict[str, Scorer]:
     """Return the scorers inside a multi-metric scorer, or a single one as ``"score"``."""
-    return dict(scorer._scorers) if isinstance(scorer, MultimetricScorer) else {"score": scorer}
+    return (
+        dict(scorer._scorers)
+        if isinstance(scorer, MultimetricScorer)
+        else {"score": cast(Scorer, scorer)}
+    )
 
 
-def is_default_scorer(scorer: Any) -> bool:
+def is_default_scorer(scorer: Scorer | None) -> bool:
     """Tell whether a scorer calls the estimator's own ``score``."""
     return type(scorer) is _PassthroughScorer
 
@@ -179,19 +199,19 @@ class ScorerParts(NamedTuple):
 
 def scorer_parts(scorer: object) -> ScorerParts | None:
     """Take a scorer apart, if it is from ``make_scorer``."""
-    if type(scorer) is not _Scorer:
+    if not isinstance(scorer, _Scorer) or type(scorer) is not _Scorer:
         return None
     methods = scorer._response_method
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
     return ScorerParts(scorer._score_func, scorer._kwargs, scorer._sign, methods)
 
 
-def metric_dtype(y: Any, predicted: Any) -> Any:
+def metric_dtype(y: Samples, predicted: DTypeLike) -> DTypeLike:
     """Return the precision in which a regression metric works, which differs by release."""
     checked = _check_reg_targets_with_floating_dtype(
         y[:1], np.zeros(1, predicted), None, None, xp=np
     )
-    return checked[1].dtype
+    return cast(DTypeLike, checked[1].dtype)
 
 
 # Splitters and searches
@@ -234,8 +254,11 @@ def halving_subsample(search: BaseSearchCV, cv: Splitter) -> Splitter:
     if getattr(search, "resource", None) != "n_samples":
         return cv
     share, seed = search.n_resources_[-1] / search._n_samples_orig, search.random_state
-    return _halving._SubsampleMetaSplitter(
-        base_cv=cv, fraction=share, subsample_test=True, random_state=seed
+    return cast(
+        Splitter,
+        _halving._SubsampleMetaSplitter(
+            base_cv=cv, fraction=share, subsample_test=True, random_state=seed
+        ),
     )
 
 
@@ -251,12 +274,14 @@ def trim_halving_results(search: BaseSearchCV) -> None:
 # Callbacks
 
 
-def propagates_callbacks(search: Any) -> bool:
+def propagates_callbacks(search: object) -> bool:
     """Tell whether a search's callbacks expect to see inside every fit."""
     return any(getattr(each, "max_propagation_depth", 0) != 0 for each in callbacks(search))
 
 
-def callback_metadata(routed: Any, params: Mapping[str, Any]) -> tuple[Any, Any]:
+def callback_metadata(
+    routed: Bunch, params: Mapping[str, object]
+) -> tuple[Params | None, Params | None]:
     """Return the metadata for the begin and the end of a task. 1.10 routes it; 1.9 does not."""
     if "callback" in routed:
         return routed.callback.on_fit_task_begin, routed.callback.on_fit_task_end

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Interval
 from foldwise.analysis.estimation.intervals import mean_intervals
 from foldwise.analysis.estimation.resampling import SamplingError
 from foldwise.analysis.wording import (
     KNOWN_GROUPS,
     Readable,
-    Table,
+    TextTable,
     beside_constant,
     mean_and_std,
     number,
@@ -31,7 +31,7 @@ class Difference(NamedTuple):
     first: str
     second: str
     mean: float
-    interval: tuple[float, float]
+    interval: Interval
     p_value: float
 
 
@@ -65,7 +65,7 @@ class Comparison(Readable):
     scores: dict[str, Array]
     means: dict[str, float]
     stds: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
+    intervals: dict[str, Interval]
     differences: list[Difference]
     best: str
     tied: list[str]
@@ -73,13 +73,14 @@ class Comparison(Readable):
     baseline: float | None = None
     known_groups: bool = False
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return the conclusion, the models and the pairs."""
         others = ", ".join(str(name) for name in self.tied if name != self.best)
+        doubt = f"but not significantly better than {others}"
         lead = (
             f"{self.best} scores highest, {self._score(self.best)} ({self.metric}, mean ± standard "
             f"deviation over {len(self.scores[self.best])} folds), "
-            f"{f'but not significantly better than {others}' if others else 'and beats every other model'}."
+            f"{doubt if others else 'and beats every other model'}."
         )
         if self.choice != self.best:
             lead += f" Choose {self.choice}: its mean is about as high, and it is steadier."

@@ -16,7 +16,7 @@ from foldwise.analysis.plateau import on_plateau, paired_error, tied_with
 from foldwise.analysis.simplicity import simplest
 from foldwise.analysis.wording import (
     Readable,
-    Table,
+    TextTable,
     json_ready,
     mean_and_std,
     number,
@@ -52,7 +52,7 @@ class Verdict(Readable):
     findings : list of Finding
         Warnings first.
     importance : list of Importance
-        The parameters of the winner's family, the most important first.
+        The hyperparameters of the winner's family, the most important first.
     metric, winner, params, n_candidates, n_folds
         What was judged. `params` are the winner's.
     n_finishers : int
@@ -150,7 +150,7 @@ class Verdict(Readable):
             )
         return ""
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return the summary, the details and the findings."""
         details = [f"Winner: {self.family}{', ' * bool(self.family)}{settings(self.params)}"]
         if len(self.ties) > 1:

@@ -6,9 +6,9 @@ from html import escape
 from math import isfinite
 from typing import Any
 
-from foldwise._typing import Params
+from foldwise._typing import Interval, Params
 
-Table = Sequence[Sequence[str]]
+TextTable = Sequence[Sequence[str]]
 KNOWN_GROUPS = "The folds divide groups, so the score holds for known groups only."
 
 
@@ -16,7 +16,7 @@ class Readable(ABC):
     """A result that prints well in a terminal and in a notebook."""
 
     @abstractmethod
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return paragraphs, and tables whose first row is the header."""
 
     def __repr__(self) -> str:
@@ -33,13 +33,13 @@ class Readable(ABC):
         return f'<div class="foldwise tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def text_table(table: Table) -> str:
+def text_table(table: TextTable) -> str:
     """Return a table in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
-def _html_table(table: Table) -> str:
+def _html_table(table: TextTable) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         tagged = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
         return f"<tr>{''.join(tagged)}</tr>"
@@ -66,12 +66,12 @@ def mean_and_std(mean: float, std: float) -> str:
     return f"{number(mean)} ± {number(std)}"
 
 
-def span(interval: tuple[float, float]) -> str:
+def span(interval: Interval) -> str:
     """Write an interval."""
     return " to ".join(map(number, interval)) if all(map(isfinite, interval)) else "unknown"
 
 
-def beside_constant(baseline: float | None, interval: tuple[float, float]) -> str:
+def beside_constant(baseline: float | None, interval: Interval) -> str:
     """Write a further sentence that sets the best score's interval beside a constant's score."""
     if baseline is None:
         return ""
@@ -88,7 +88,7 @@ def settings(params: Params) -> str:
     return ", ".join(f"{k}={value(v)}" for k, v in params.items()) or "the estimator as given"
 
 
-def json_ready(value: Any) -> Any:
+def json_ready(value: object) -> Any:
     """Replace the numbers that JSON lacks with None, and tuples with lists."""
     if isinstance(value, dict):
         return {key: json_ready(item) for key, item in value.items()}

@@ -6,18 +6,26 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import foldwise
 from foldwise.cli import flags, terminal
 from foldwise.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from foldwise._typing import Json
+    from foldwise.analysis.wording import TextTable
+    from foldwise.study.study import Study
+
 
 # The verdict and the report take about twice as long as the imports, on any machine.
 _CLOSING_PER_IMPORT, _MOST_CLOSING_SECONDS = 2, 6
@@ -84,7 +92,7 @@ def run(
 
     closing = min(_CLOSING_PER_IMPORT * (perf_counter() - start), _MOST_CLOSING_SECONDS)
     families = ",".join(models) if models else None
-    asked: dict[str, Any] = {
+    asked: Json = {
         "models": families,
         "config": config,
         "time_budget": budget,
@@ -213,7 +221,7 @@ def _require_free(out: str, data: str, study: Path, json: bool) -> None:
         raise InputError(f"--out {out} would overwrite the data or the study. Choose another name.")
 
 
-def _table_options(given: dict[str, Any]) -> dict[str, Any]:
+def _table_options(given: "Json") -> "Json":
     from foldwise.table import Options
 
     options = {each.name: given[each.name] for each in fields(Options)}
@@ -228,7 +236,7 @@ def _working() -> Iterator[None]:
 
 
 @contextmanager
-def _cluster(address: str | None) -> Iterator[Any]:
+def _cluster(address: str | None) -> Iterator["Client | None"]:
     if address is None:
         yield None
         return
@@ -247,7 +255,7 @@ def _cluster(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def _conclude(study: Any, folder: str, json: bool, blocks: Sequence[Any]) -> None:
+def _conclude(study: "Study", folder: str, json: bool, blocks: Sequence["str | TextTable"]) -> None:
     state, place = study.to_dict(), shlex.quote(folder)
     if json:
         terminal.show_json(state)
@@ -259,7 +267,7 @@ def _conclude(study: Any, folder: str, json: bool, blocks: Sequence[Any]) -> Non
     terminal.say(closing, sys.stderr if json else sys.stdout)
 
 
-def _write_report(study: Any) -> None:
+def _write_report(study: "Study") -> None:
     foldwise.report(study, study.path / "report.html")
 
 
@@ -275,10 +283,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         command.main(arguments, prog_name="foldwise")
 
 
-def _explaining(invoke: Any) -> Any:
+def _explaining(invoke: Callable[..., object]) -> Callable[..., object]:
     """Turn errors into messages before Typer does, as it drops the note on a Ctrl-C."""
 
-    def explained(context: Any) -> Any:
+    def explained(context: typer.Context) -> object:
         try:
             return invoke(context)
         except InputError as error:

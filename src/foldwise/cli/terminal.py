@@ -6,7 +6,11 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from foldwise.analysis.wording import TextTable
+
 
 # A cell or a column's name must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -21,7 +25,7 @@ def say(text: str, stream: TextIO | None = None) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
-def show(blocks: Sequence[Any], stream: TextIO | None = None) -> None:
+def show(blocks: Sequence["str | TextTable"], stream: TextIO | None = None) -> None:
     """Print paragraphs and tables, wrapped if a person is reading."""
     from foldwise.analysis.wording import text_table
 
@@ -52,12 +56,12 @@ def _wrapped(text: str, stream: TextIO, indent: int = 0) -> str:
     return "\n".join(map(wrapper.fill, text.split("\n")))
 
 
-def show_json(data: Any) -> None:
+def show_json(data: object) -> None:
     """Print one JSON object."""
     print(json.dumps(data, indent=2, allow_nan=False), flush=True)
 
 
-def show_warning(message: Any, *_: Any, **__: Any) -> None:
+def show_warning(message: object, *_: object, **__: object) -> None:
     """Print a warning without the place in the code that gave it."""
     text = str(message).strip().splitlines()[0] if str(message).strip() else ""
     complain(text if text.startswith(("warning [", "note [")) else f"warning: {text}")

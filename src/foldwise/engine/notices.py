@@ -31,7 +31,9 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Caug
     counts: Counter[CaughtWarning] = Counter()
     counting, show = True, warnings.showwarning
 
-    def count(message: Any, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
+    def count(
+        message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object
+    ) -> None:
         if counting:
             counts[CaughtWarning(category, str(message), filename, lineno)] += 1
         else:  # an abandoned fit's own catch_warnings has put this function back

@@ -95,7 +95,10 @@ class EngineOptions:
     @classmethod
     def of(cls, search: object) -> Self:
         """Read the options from a search's attributes, as far as it has them."""
-        return cls(**{each.name: getattr(search, each.name, each.default) for each in fields(cls)})
+        given: Params = {
+            each.name: getattr(search, each.name, each.default) for each in fields(cls)
+        }
+        return cls(**given)
 
 
 def check_switch(name: str, value: object) -> None:

@@ -2,11 +2,15 @@
 
 import sys
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING
 
 from foldwise._typing import Progress
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.outcome import Outcome
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as RichProgress
+
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
@@ -23,7 +27,7 @@ class Bar:
         Bar._showing |= self._wanted
         self._start = perf_counter()
         self._due = self._start + (_QUIET_SECONDS if progress == "auto" else 0)
-        self._display: Any = None
+        self._display: RichProgress | None = None
         self._transient = progress == "auto"
 
     def update(self, table: Evaluations, done: int, total: int, seconds_left: float) -> None:
@@ -40,9 +44,11 @@ class Bar:
         if (ranking := table.ranking()).leader is not None:
             text += f"  best so far {ranking.means[ranking.leader]:.4g}"
         self._display = self._display or self._open()
-        self._display.update(0, completed=done, total=total, description=text, refresh=True)
+        self._display.update(
+            self._display.task_ids[0], completed=done, total=total, description=text, refresh=True
+        )
 
-    def _open(self) -> Any:
+    def _open(self) -> "RichProgress":
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TextColumn
 

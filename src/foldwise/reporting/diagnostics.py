@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from foldwise._typing import Array, Json, Label
 from foldwise.errors import InputError
 
 # Curves are read off at these rates, whatever the number of rows.
@@ -78,12 +79,12 @@ class Diagnostics:
     curves: list[Curve] = field(default_factory=list)
     residuals: Residuals | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Return JSON-ready data."""
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
+    def from_dict(cls, data: Json) -> Self:
         """Rebuild from `to_dict`."""
         residuals = Residuals(**data["residuals"]) if data["residuals"] else None
         curves = [Curve(**curve) for curve in data["curves"]]
@@ -94,9 +95,9 @@ def diagnose(
     y: ArrayLike,
     predicted: ArrayLike,
     *,
-    classes: Sequence[Any] | NDArray[Any] | None = None,
+    classes: Sequence[Label] | Array | None = None,
     scores: ArrayLike | None = None,
-    positive: Any = None,
+    positive: Label | None = None,
     weights: ArrayLike | None = None,
 ) -> Diagnostics:
     """Aggregate a model's predictions of the test rows.
@@ -146,7 +147,7 @@ def diagnose(
     return Diagnostics(labels, confusion.tolist(), curves)
 
 
-def _curve(label: str, hit: NDArray[Any], scores: NDArray[Any], w: NDArray[Any]) -> Curve:
+def _curve(label: str, hit: Array, scores: Array, w: Array) -> Curve:
     from sklearn import metrics
 
     _, false, _, true, _ = metrics.confusion_matrix_at_thresholds(hit, scores, sample_weight=w)
@@ -163,10 +164,10 @@ def _curve(label: str, hit: NDArray[Any], scores: NDArray[Any], w: NDArray[Any])
     )
 
 
-def _residuals(y: NDArray[Any], predicted: NDArray[Any], w: NDArray[Any]) -> Residuals:
+def _residuals(y: Array, predicted: Array, w: Array) -> Residuals:
     errors = y - predicted
 
-    def moments(rows: NDArray[Any]) -> list[float]:
+    def moments(rows: Array) -> list[float]:
         mean = np.average(errors[rows], weights=w[rows])
         variance = np.average((errors[rows] - mean) ** 2, weights=w[rows])
         return [float(mean), float(np.sqrt(variance))]

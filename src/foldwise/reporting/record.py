@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from foldwise._typing import Interval
+
 if TYPE_CHECKING:
     from foldwise._typing import Array
     from foldwise.analysis.verdict import Verdict
@@ -29,7 +31,7 @@ class TestRecord:
     """
 
     score: float
-    interval: tuple[float, float]
+    interval: Interval
     candidate: int
     diagnostics: Diagnostics | None = None
     remark: str = ""
@@ -61,7 +63,7 @@ class StudyRecord:
     sealed_rows: Array
     searches: list[str] = field(default_factory=list)
     preparation: list[str] = field(default_factory=list)
-    nested: tuple[float, tuple[float, float]] | None = None
+    nested: tuple[float, Interval] | None = None
     openings: list[TestRecord] = field(default_factory=list)
 
 

@@ -2,13 +2,14 @@
 
 import platform
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from foldwise import __version__
-from foldwise._typing import Array
+from foldwise._sklearn import BaseSearchCV
+from foldwise._typing import Array, Model, Params, Samples
 from foldwise.analysis.spelling import as_code, plain_params
 from foldwise.reporting.record import Record
 from foldwise.search.fitted import fitted_search
@@ -18,12 +19,17 @@ _OPTIONS = ("scoring", "refit", "n_iter", "factor", "resource", "race", "time_bu
 _MAX_BRANCHES = 8
 
 
-def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> Record:
+def record_of(
+    source: object,
+    X: Samples | None = None,
+    y: Samples | None = None,
+    groups: Samples | None = None,
+) -> Record:
     """Return the record of a fitted search or a study. The data are as for `verdict`."""
     if isinstance(source, Record):
         return source
     if is_study(source, X, y):
-        return source.record()  # type: ignore[no-any-return]
+        return cast(Record, cast(Model, source).record())
     search = fitted_search(source)
     results, judged = examine(search, X, y, groups)
     return Record(
@@ -35,19 +41,19 @@ def record_of(source: Any, X: Any = None, y: Any = None, groups: Any = None) -> 
     )
 
 
-def _spaces(search: Any) -> list[dict[str, Any]]:
+def _spaces(search: BaseSearchCV) -> list[Params]:
     space = getattr(search, "param_grid", getattr(search, "param_distributions", []))
     return list(space) if isinstance(space, list | tuple) else [space]
 
 
-def _branches(search: Any) -> Array | None:
+def _branches(search: BaseSearchCV) -> Array | None:
     if not hasattr(search, "param_grid") or len(grids := _spaces(search)) > _MAX_BRANCHES:
         return None
     branches = np.repeat(np.arange(len(grids)), [len(ParameterGrid(grid)) for grid in grids])
     return branches if len(branches) == len(search.cv_results_["params"]) else None
 
 
-def _recipe(search: Any) -> dict[str, str]:
+def _recipe(search: BaseSearchCV) -> dict[str, str]:
     given = {name: getattr(search, name, None) for name in (*_OPTIONS, "random_state")}
     options = ", ".join(
         f"{name}={as_code(value)}" for name, value in given.items() if value is not None

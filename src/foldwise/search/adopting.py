@@ -1,6 +1,7 @@
 """Run a user's search object, scikit-learn's or foldwise's, on a problem of our own making."""
 
 from dataclasses import replace
+from typing import cast
 
 from sklearn import model_selection as original
 from sklearn.base import clone
@@ -31,4 +32,7 @@ def tuner_of(search: _sklearn.BaseSearchCV, options: EngineOptions) -> Tuner | N
     twin = clone(kind(**search.get_params(deep=False) | {"cv": None}))
     twin._validate_params()
     twin.verbose = options.verbose
-    return replace(twin._tuner(), options=options, candidates=getattr(twin, "_candidates", None))
+    return cast(
+        "Tuner | None",
+        replace(twin._tuner(), options=options, candidates=getattr(twin, "_candidates", None)),
+    )

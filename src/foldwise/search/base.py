@@ -38,7 +38,7 @@ _RESULTS = ("best_index_", "best_score_", "best_params_", "best_estimator_", "_r
 class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
     """Runs a scikit-learn search on the loop.
 
-    List it before scikit-learn's class, so that a tool which sets ``fit`` there cannot replace this.
+    List it before scikit-learn's class, so that a ``fit`` which a tool sets there comes second.
     """
 
     race = False
@@ -203,7 +203,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
             self.feature_names_in_ = model.feature_names_in_
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return scikit-learn's routing, in which k-fold and shuffled splits also take ``groups``."""
+        """Return scikit-learn's routing, in which k-fold and shuffled splits take ``groups``."""
         mapping = MethodMapping().add(caller="fit", callee="split")
         router = super().get_metadata_routing()
         return router.add(splitter=routing_splitter(self.cv), method_mapping=mapping)
@@ -214,7 +214,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
         twin.__dict__.update(self.__dict__, client=None, cv=reusable_cv(self))
         twin = super(Search, twin).__sklearn_clone__()
         twin.client = self.client
-        return cast(Self, twin)
+        return twin
 
     def __getstate__(self) -> Params:
         # People ship pickled searches, so rows and predictions stay behind. The verdict that

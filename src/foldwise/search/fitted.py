@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from foldwise import _sklearn
 from foldwise._typing import Estimator, RefitRule, Samples, Scorer
 from foldwise.analysis.checks.scores import other_scores
-from foldwise.core.cv.choosing import listed_splits, rows_spanned
+from foldwise.core.cv.choosing import listed_splits, needs_groups, rows_spanned
 from foldwise.core.cv.folds import draw_folds
 from foldwise.core.cv.plan import CVPlan
 from foldwise.core.metrics.scorers import deciding_metric, requested_metric
@@ -96,7 +96,7 @@ def problem_of(
         return cast(Problem, replace(run.problem, cv=run.tables[-1].cv))
     cv = _sklearn.fitted_splitter(search) or search.cv
     splitter = check_cv(cv, y, classifier=is_classifier(search.estimator))
-    if groups is None and isinstance(splitter, _sklearn.GroupsConsumerMixin):
+    if groups is None and needs_groups(splitter):
         raise InputError(
             "This search did not keep its folds, and its splitter needs groups to redraw them. "
             "Pass them, as in verdict(search, X, y, groups=groups)."

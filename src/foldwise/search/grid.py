@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @documented
 class GridSearchCV(Search, original.GridSearchCV):  # type: ignore[misc]
-    """Try every combination of parameters, sharing the work between them.
+    """Try every combination of hyperparameters, sharing the work between them.
 
     Attributes
     ----------
@@ -70,7 +70,7 @@ class GridSearchCV(Search, original.GridSearchCV):  # type: ignore[misc]
 
 @documented
 class RandomizedSearchCV(Search, original.RandomizedSearchCV):  # type: ignore[misc]
-    """Try sampled parameters, sharing the work between them.
+    """Try sampled hyperparameters, sharing the work between them.
 
     Attributes
     ----------

@@ -86,7 +86,7 @@ class HalvingGridSearchCV(_Halving, _sklearn.HalvingGridSearchCV):  # type: igno
 
 @documented
 class HalvingRandomSearchCV(_Halving, _sklearn.HalvingRandomSearchCV):  # type: ignore[misc]
-    """Try sampled parameters on a small budget, and the best on ever larger ones.
+    """Try sampled hyperparameters on a small budget, and the best on ever larger ones.
 
     Attributes
     ----------

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from foldwise._typing import Split
+from foldwise._typing import Model, Params, Samples, Split
 
 T = TypeVar("T")
 
@@ -42,10 +42,10 @@ class Data:
         will be split anew many times.
     """
 
-    X: Any
-    y: Any
-    fit_params: dict[str, Any] = field(default_factory=dict)
-    queries: list[Any] = field(default_factory=list)
+    X: Samples
+    y: Samples | None
+    fit_params: Params = field(default_factory=dict)
+    queries: list[Samples] = field(default_factory=list)
     methods: tuple[str, ...] = ()
     memo: dict[Hashable, Any] = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Predicted(NamedTuple):
     """
 
     member: int
-    outputs: list[dict[str, Any]]
+    outputs: list[Params]
     classes: Any = None
     coded: bool = False
 
@@ -93,8 +93,8 @@ class Transformed(NamedTuple):
     """
 
     member: int
-    X: Any
-    queries: list[Any]
+    X: Samples
+    queries: list[Samples]
 
 
 class Shortcut(ABC):
@@ -128,16 +128,16 @@ class Shortcut(ABC):
     free: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         """Name the parameters that may differ within one group, or raise `Decline`."""
 
     @abstractmethod
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted | Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted | Transformed]:
         """Yield the answers, in any order. A member left out is fitted plainly.
 
         The estimators are unfitted and shared between folds: clone one to fit it.
         """
 
-    def leave_one_out(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def leave_one_out(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         """Optionally, answer for each row of ``data.X`` as if fitted on all the others."""
         raise Decline("no closed form for leave-one-out")

@@ -2,19 +2,23 @@
 
 import copy
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.base import is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from foldwise._sklearn import check_sample_weight
-from foldwise._typing import Array
+from foldwise._typing import Array, Matrix, Model, Samples
 from foldwise.shortcuts._base import MEMORY_LIMIT, Data, Decline, Predicted
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def require(condition: Any, reason: str) -> None:
+
+def require(condition: object, reason: str) -> None:
     """Decline, giving the reason, unless the condition holds."""
     if not condition:
         raise Decline(reason)
@@ -25,17 +29,17 @@ def require_memory(n_floats: float) -> None:
     require(8 * n_floats <= MEMORY_LIMIT, "sharing would pass the memory limit")
 
 
-def features(estimator: Any, data: Data, **checks: Any) -> list[Any]:
+def features(estimator: Model, data: Data, **checks: Any) -> list[Any]:
     """Return the training rows and each query, validated with ``check_array``'s `checks`."""
     require(checks.get("accept_sparse") or not hasattr(data.X, "toarray"), "X is sparse")
     checks.setdefault("dtype", [np.float64, np.float32])
 
-    def check(X: Any) -> Any:
+    def check(X: Samples) -> Array:
         if checks["dtype"] is not np.float32 and _reads_as_double(X, checks["dtype"]):
             array = np.asarray(X, np.float64, order=checks.get("order"))
             if array.size and _is_finite(array):
                 return array
-        return validate_data(copy.copy(estimator), X, **checks)
+        return cast(Array, validate_data(copy.copy(estimator), X, **checks))
 
     def check_all() -> list[Any]:
         parts = (data.X, *data.queries)
@@ -47,14 +51,16 @@ def features(estimator: Any, data: Data, **checks: Any) -> list[Any]:
     return data.once(("features", repr(checks)), check_all)
 
 
-def _reads_as_double(X: Any, dtype: Any) -> bool:
+def _reads_as_double(X: Samples, dtype: DTypeLike) -> bool:
     """Tell whether checking would only make doubles of X. On a frame it outlasts most fits."""
     if type(X) is np.ndarray and X.ndim == 2:
         kinds = {X.dtype}
     elif type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None):
-        if not X.columns.is_unique or set(map(type, X.columns.tolist())) not in ({str}, {int}):
+        frame = cast("pd.DataFrame", X)
+        names: set[type] = set(map(type, frame.columns.tolist()))
+        if not frame.columns.is_unique or not (names == {str} or names == {int}):
             return False
-        kinds = set(X.dtypes.tolist())
+        kinds = set(frame.dtypes.tolist())
     else:
         return False
     whole, double = np.dtype(np.int64), np.dtype(np.float64)
@@ -67,7 +73,7 @@ def _is_finite(X: Array) -> bool:
         return bool(np.isfinite(flat @ flat))  # twice as fast as a sum
 
 
-def values(y: Any) -> Array:
+def values(y: Samples | None) -> Array:
     """Return a regression target of one or several columns."""
     array = np.asarray(y)
     usable = array.dtype.kind in "biuf" and array.ndim in (1, 2) and np.isfinite(array).all()
@@ -75,7 +81,7 @@ def values(y: Any) -> Array:
     return array
 
 
-def labels(y: Any) -> tuple[Array, Array]:
+def labels(y: Samples | None) -> tuple[Array, Array]:
     """Return the classes of one column of labels, and each row's position in them."""
     array = np.asarray(y)
     require(array.ndim == 1, "y is not one column")
@@ -97,7 +103,7 @@ def code_names(y: Array) -> tuple[Array, Array] | None:
     return np.array(list(place), dtype=object), np.array([place[name] for name in names])
 
 
-def sample_weight(data: Data, X: Any, dtype: Any = np.float64) -> Array | None:
+def sample_weight(data: Data, X: Matrix, dtype: DTypeLike | None = np.float64) -> Array | None:
     """Return the rows' weights, which must be the only fit parameter."""
     require(data.fit_params.keys() <= {"sample_weight"}, "it was given other fit parameters")
     weights = data.fit_params.get("sample_weight")
@@ -112,7 +118,7 @@ def classify(decision: Array) -> Array:
     return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
 
 
-def ask(member: int, model: Any, data: Data, **arguments: Any) -> Predicted:
+def ask(member: int, model: Model, data: Data, **arguments: object) -> Predicted:
     """Return the answer of a model that has its own prediction methods."""
     outputs = [
         {method: getattr(model, method)(X, **arguments) for method in data.methods}
@@ -121,7 +127,7 @@ def ask(member: int, model: Any, data: Data, **arguments: Any) -> Predicted:
     return Predicted(member, outputs, model.classes_ if is_classifier(model) else None)
 
 
-def altered(model: Any, **attributes: Any) -> Any:
+def altered(model: Model, **attributes: object) -> Model:
     """Return a shallow copy of a fitted model with other attributes."""
     model = copy.copy(model)
     vars(model).update(attributes)

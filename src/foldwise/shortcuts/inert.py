@@ -2,7 +2,8 @@
 these are one candidate."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+
+from foldwise._typing import Model
 
 _READ_BY_KERNEL = {
     "linear": (),
@@ -15,29 +16,29 @@ _READ_BY_KERNEL = {
 _KERNEL_PARAMS = ("gamma", "degree", "coef0")
 
 
-def _kernel(model: Any) -> Collection[str]:
+def _kernel(model: Model) -> Collection[str]:
     read = _READ_BY_KERNEL.get(model.kernel, _KERNEL_PARAMS)
     return [name for name in _KERNEL_PARAMS if name not in read]
 
 
-def _perceptron(model: Any) -> Collection[str]:
+def _perceptron(model: Model) -> Collection[str]:
     sgd = ["learning_rate", "power_t", "momentum", "nesterovs_momentum"]
     adam = ["beta_1", "beta_2", "epsilon"]
     return {"adam": sgd, "sgd": adam}.get(model.solver, sgd + adam)
 
 
-def _neighbors(model: Any) -> Collection[str]:
+def _neighbors(model: Model) -> Collection[str]:
     return ["leaf_size"] if model.algorithm == "brute" else []
 
 
-_RULES: dict[str, Callable[[Any], Collection[str]]] = {
+_RULES: dict[str, Callable[[Model], Collection[str]]] = {
     **dict.fromkeys(["SVC", "SVR", "NuSVC", "NuSVR", "KernelRidge"], _kernel),
     **dict.fromkeys(["MLPClassifier", "MLPRegressor"], _perceptron),
     **dict.fromkeys(["KNeighborsClassifier", "KNeighborsRegressor"], _neighbors),
 }
 
 
-def inert_params(estimator: Any) -> Collection[str]:
+def inert_params(estimator: Model) -> Collection[str]:
     """Name the parameters that a validly configured estimator will not read."""
     kind = type(estimator)
     rule = _RULES.get(kind.__name__) if kind.__module__.startswith("sklearn.") else None

@@ -1,12 +1,13 @@
 """Discrete naive Bayes: count once, and smooth for each alpha."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
 
 from foldwise._sklearn import internals
+from foldwise._typing import Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import ask
 from foldwise.shortcuts._registry import register
@@ -20,10 +21,10 @@ class NaiveBayesShortcut(Shortcut):
     shares = "the counts"
     free: ClassVar = {"alpha": "any"}
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         return ("alpha", "force_alpha", "norm")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         counted = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
             yield ask(member, internals.with_smoothing_of(counted, estimator), data)

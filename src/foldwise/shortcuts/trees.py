@@ -9,7 +9,7 @@ exactly the same splits, and grown again otherwise.
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import scipy.sparse
@@ -20,7 +20,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise._sklearn import internals
-from foldwise._typing import Array
+from foldwise._typing import Array, Model, Params
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import ask, features, require, require_memory, sample_weight
 from foldwise.shortcuts._registry import register
@@ -50,7 +50,7 @@ class TreeShortcut(Shortcut):
     free: ClassVar = {"n_estimators": "smaller"}
     pays_alone = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         settings = vars(estimator)
         unusual = ["ccp_alpha", "max_leaf_nodes", "oob_score", "verbose"]
         require(not any(map(settings.get, unusual)), f"it sets one of {', '.join(unusual)}")
@@ -59,7 +59,7 @@ class TreeShortcut(Shortcut):
         require(isinstance(estimator.random_state, Integral | None), "its seed is a generator")
         return ("n_estimators", "max_depth", "min_samples_split")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model, forest = estimators[0], isinstance(estimators[0], FORESTS)
         sizes = np.array([getattr(each, "n_estimators", 1) for each in estimators])
         require(sizes.sum() > 1 + 2 * forest, "no other candidate could share its fit")
@@ -83,7 +83,7 @@ class TreeShortcut(Shortcut):
 class _TreeFold:
     """One fold's rows, ready for growing trees on."""
 
-    def __init__(self, model: Any, data: Data) -> None:
+    def __init__(self, model: Model, data: Data) -> None:
         # A stump checks the data and settles what depends on it, such as max_features.
         small = {"max_depth": 1} | ({"n_estimators": 1} if isinstance(model, FORESTS) else {})
         stump = clone(model).set_params(**small).fit(data.X, data.y, **data.fit_params)
@@ -108,7 +108,7 @@ class _TreeFold:
         self.n_classes, self.seeded = self.grower.n_classes, model.random_state is not None
         self._local = threading.local()
 
-    def limits(self, model: Any) -> tuple[int, int]:
+    def limits(self, model: Model) -> tuple[int, int]:
         """Return the depth below which, and the size from which, a model splits a node."""
         size = max(self.grower.count(model.min_samples_split), 2 * self.grower.min_leaf)
         return model.max_depth or _UNLIMITED, size
@@ -134,14 +134,14 @@ class _TreeFold:
             leaves[same], pending = values, pending & ~same
         return leaves  # type: ignore[no-any-return]
 
-    def _seeded(self, seed: int) -> Any:
+    def _seeded(self, seed: int) -> np.random.RandomState:
         """Reseed this thread's generator: making a new one takes as long as a small tree."""
         if not hasattr(self._local, "generator"):
             self._local.generator = np.random.RandomState()
         self._local.generator.seed(seed)
-        return self._local.generator
+        return cast(np.random.RandomState, self._local.generator)
 
-    def _cut_back(self, grown: Any, splits: Array) -> Array:
+    def _cut_back(self, grown: "internals.Tree", splits: Array) -> Array:
         """Return where each query row stops, under limits that split only the marked nodes."""
         nodes = np.arange(grown.node_count)
         parents, inner = np.zeros_like(nodes), nodes[grown.children_left > 0]
@@ -159,7 +159,7 @@ class _TreeFold:
             return Predicted(
                 member, [{"predict": part[:, 0, 0] if single else part[:, :, 0]} for part in parts]
             )
-        outputs: list[dict[str, Any]] = []
+        outputs: list[Params] = []
         for part in parts:
             shares = [part[:, i, :k] for i, k in enumerate(self.n_classes)]
             if single:
@@ -180,10 +180,10 @@ class PruningShortcut(Shortcut):
     shares = "the unpruned tree"
     free: ClassVar = {"ccp_alpha": "any"}
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         return ("ccp_alpha",)
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         full = clone(estimators[0]).set_params(ccp_alpha=0.0).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
             yield ask(member, internals.pruned(full, estimator.ccp_alpha), data)

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from typing import cast
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from foldwise._typing import Params
+from foldwise._typing import Estimator, Params
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.store.database import StoreWarning
 from foldwise.errors import InputError
@@ -15,7 +16,7 @@ from foldwise.study.models.catalogue import LARGE_CELLS
 from foldwise.study.storage.rows import StudyRows
 
 
-def weighting(estimator: Any, rows: StudyRows, built_in: bool) -> Params:
+def weighting(estimator: Estimator, rows: StudyRows, built_in: bool) -> Params:
     """Return the fit parameters that bring the rows' weights to an estimator's last step."""
     if rows.weights is None:
         return {}
@@ -32,13 +33,16 @@ def quiet_libraries() -> Iterator[None]:
         yield
 
 
-def sparing_threads(features: Any) -> Any:
+def sparing_threads(features: pd.DataFrame) -> AbstractContextManager[object]:
     """Keep OpenMP to one thread on a small table: on a busy machine, more cost a hundredfold."""
-    return threadpool_limits(1 if features.size < LARGE_CELLS else None, "openmp")
+    return cast(
+        AbstractContextManager[object],
+        threadpool_limits(1 if features.size < LARGE_CELLS else None, "openmp"),
+    )
 
 
 @contextmanager
-def predicting(features: Any, rows: str, remedy: str) -> Iterator[None]:
+def predicting(features: pd.DataFrame, rows: str, remedy: str) -> Iterator[None]:
     """Ask a model about some rows, and put its refusal of them into words."""
     try:
         with quiet_libraries(), sparing_threads(features):

@@ -1,11 +1,12 @@
 """A model's answers for new rows, as a table."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foldwise._typing import Model
 from foldwise.study.fitting import predicting
 from foldwise.study.storage.rows import model_input
 from foldwise.table import Design, Table
@@ -17,7 +18,7 @@ _ROWS_AT_ONCE = 50_000
 _WHOLE_NUMBER = r"(0|[1-9][0-9]{0,14})?"
 
 
-def predict_rows(model: Any, design: Design, features: Any) -> Any:
+def predict_rows(model: Model, design: Design, features: pd.DataFrame) -> pd.DataFrame:
     """Return the prediction for each row and, where the model has them, its probabilities."""
     parts, remedy = [], "Correct the cells, or search a pipeline that copes with them."
     for start in range(0, len(features), _ROWS_AT_ONCE):
@@ -31,7 +32,7 @@ def predict_rows(model: Any, design: Design, features: Any) -> Any:
     return pd.concat(parts, ignore_index=True)
 
 
-def with_keys(predictions: Any, design: Design, table: Table) -> Any:
+def with_keys(predictions: pd.DataFrame, design: Design, table: Table) -> pd.DataFrame:
     """Put first the columns of a file that tell its rows apart, so that they can be joined."""
     keys = {name: _as_written(table.cells[name]) for name in _key_names(design, table)}
     names = unique_names([*predictions, *keys])[predictions.shape[1] :]
@@ -49,9 +50,9 @@ def _key_names(design: Design, table: Table) -> list[str]:
     ]
 
 
-def _as_written(cells: Any) -> Any:
+def _as_written(cells: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_timestamp(cells.type):
-        return cells.to_pandas()
+        return cast(pd.Series, cells.to_pandas())
     text = cells.cast(pa.string()).to_pandas().fillna("")
     is_whole = text.str.fullmatch(_WHOLE_NUMBER).all()
-    return text.mask(text == "").astype("Int64" if is_whole else "str")
+    return cast(pd.Series, text.mask(text == "").astype("Int64" if is_whole else "str"))

@@ -5,15 +5,16 @@ import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from time import perf_counter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from joblib import effective_n_jobs
+from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from foldwise._typing import Json, Progress
+from foldwise._typing import Estimator, FilePath, Json, Model, Progress, Samples, SearchSpace
 from foldwise.analysis.verdict import Verdict
-from foldwise.analysis.wording import Readable, Table
+from foldwise.analysis.wording import Readable, TextTable
 from foldwise.core.results.archive import save_results
 from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
@@ -30,6 +31,10 @@ from foldwise.study.storage.history import History
 from foldwise.study.storage.rows import StudyRows, read_rows
 from foldwise.study.test_evaluation import TestResult, open_test, recorded_result
 from foldwise.table import Design
+from foldwise.table.reading.grid import Source
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Study(Readable):
@@ -44,16 +49,16 @@ class Study(Readable):
         What was decided about the data, and the findings behind it.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: FilePath) -> None:
         self._folder = Folder(path)
         with self._folder.ledger() as ledger:
             self._origin = ledger.all("study")["design"]
         self.path, self.design = self._folder.path, Design.from_dict(self._origin["design"])
         self._known: History | None = None
-        self._models: dict[str, Any] = {}
+        self._models: dict[str, Model] = {}
 
     @classmethod
-    def create(cls, path: str | os.PathLike[str], data: Any, target: Any, **options: Any) -> Self:
+    def create(cls, path: FilePath, data: Source, target: str | Samples, **options: Any) -> Self:
         """Check the data and seal a test set, or continue the same study if it is there already.
 
         Parameters
@@ -75,21 +80,21 @@ class Study(Readable):
         return cls(path)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> Self:
+    def open(cls, path: FilePath) -> Self:
         """Return the study in a folder. Nothing is unpickled until its model is needed."""
         return cls(path)
 
     def search(
         self,
-        estimator: Any = None,
-        grid: Any = None,
+        estimator: Estimator | str | Sequence[str] | None = None,
+        grid: SearchSpace | None = None,
         *,
         models: str | Sequence[str] | None = None,
-        config: str | os.PathLike[str] | None = None,
+        config: FilePath | None = None,
         time_budget: float | None = None,
         nested: bool = False,
         n_jobs: int | None = -1,
-        client: Any = None,
+        client: "Client | None" = None,
         fit_timeout: float | None = None,
         progress: Progress = "auto",
         spent: float = 0.0,
@@ -160,16 +165,16 @@ class Study(Readable):
         """Return the verdict on every candidate so far, with the findings about the data."""
         return self._searched().verdict(self.design.findings)
 
-    def leaderboard(self) -> Any:
+    def leaderboard(self) -> pd.DataFrame:
         """Return a data frame of each family's best candidate, the winner first."""
         return pd.DataFrame(summary.leaderboard(self._searched().results))
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Pipeline:
         """The winner, a pipeline fitted on all training rows. An upgrade makes it refit."""
         return self._winner(self._searched())
 
-    def _winner(self, history: History) -> Any:
+    def _winner(self, history: History) -> Model:
         key = history.winning_key
         if key not in self._models:
             entry = history.searches[key]
@@ -192,7 +197,7 @@ class Study(Readable):
                     ledger.add("test", str(entry["searches"]), entry)
         return recorded_result(self.design, history)
 
-    def predict(self, data: Any, **reading: Any) -> Any:
+    def predict(self, data: Source, **reading: Any) -> pd.DataFrame:
         """Predict new rows. What is odd about them is warned of.
 
         Parameters
@@ -224,11 +229,11 @@ class Study(Readable):
         """Return the object that ``foldwise show --json`` prints."""
         return summary.as_data(self.design, self._history())
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return the decisions about the data, then the results."""
         return [*summary.design_blocks(self.design), *self.results()]
 
-    def results(self) -> list[str | Table]:
+    def results(self) -> list[str | TextTable]:
         """Return the verdict, the leaderboard and the test result, as paragraphs and tables."""
         return summary.as_blocks(self.design, self._history())
 

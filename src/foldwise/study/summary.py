@@ -1,7 +1,7 @@
 """A study's state as text and as JSON."""
 
 from foldwise._typing import Json
-from foldwise.analysis.wording import Table, json_ready, mean_and_std, number, settings, span
+from foldwise.analysis.wording import TextTable, json_ready, mean_and_std, number, settings, span
 from foldwise.core.results.results import SearchResults
 from foldwise.study.storage.history import History
 from foldwise.study.test_evaluation import recorded_result
@@ -45,12 +45,12 @@ def as_data(design: Design, history: History) -> Json:
     return json_ready(summary)  # type: ignore[no-any-return]
 
 
-def design_blocks(design: Design) -> list[str | Table]:
+def design_blocks(design: Design) -> list[str | TextTable]:
     """Return the decisions about the data, and its findings."""
     return ["\n".join(design.decisions()), *map(str, design.findings)]
 
 
-def as_blocks(design: Design, history: History) -> list[str | Table]:
+def as_blocks(design: Design, history: History) -> list[str | TextTable]:
     """Return the verdict, the leaderboard, the test result and the findings about the search."""
     if not history.searches:
         return ["No search has finished yet."]
@@ -75,7 +75,7 @@ def as_blocks(design: Design, history: History) -> list[str | Table]:
             f"Nested cross-validation of {nested['search']}: {number(nested['estimate'])} "
             f"(95% interval {span(nested['interval'])})"
         )
-    tested: list[str | Table] = [f"The test set of {design.test_rows:,} rows is sealed."]
+    tested: list[str | TextTable] = [f"The test set of {design.test_rows:,} rows is sealed."]
     if history.openings:
         tested = recorded_result(design, history).outcome()
         tested += ["That score is from before the latest search."] * (not history.current_opening)

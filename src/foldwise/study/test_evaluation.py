@@ -6,11 +6,11 @@ from math import isfinite
 import numpy as np
 from sklearn.metrics import get_scorer
 
-from foldwise._typing import Json, Model
+from foldwise._typing import Interval, Json, Model
 from foldwise.analysis.estimation.intervals import mean_intervals
 from foldwise.analysis.estimation.resampling import error_from_scorer
 from foldwise.analysis.verdict import Verdict
-from foldwise.analysis.wording import Readable, Table, json_ready, number, span
+from foldwise.analysis.wording import Readable, TextTable, json_ready, number, span
 from foldwise.core.finding import Finding
 from foldwise.core.metrics.metric import Metric
 from foldwise.engine.problem import Problem
@@ -50,7 +50,7 @@ class TestResult(Readable):
     __test__ = False  # not one of pytest's
 
     score: float
-    interval: tuple[float, float]
+    interval: Interval
     opened: int
     first_score: float
     metric: str
@@ -73,7 +73,7 @@ class TestResult(Readable):
             result |= {"labels": shown.labels, "confusion": shown.confusion}
         return json_ready(result)  # type: ignore[no-any-return]
 
-    def outcome(self) -> list[str | Table]:
+    def outcome(self) -> list[str | TextTable]:
         """Return the score, and how the model errs."""
         line = (
             f"Test score: {number(self.score)} ({self.metric}, 95% interval "
@@ -95,7 +95,7 @@ class TestResult(Readable):
         ]
         return [line, [["actual \\ predicted", *labels], *counts]]
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return the outcome and the findings."""
         return [*self.outcome(), *map(str, self.findings)]
 
@@ -149,9 +149,7 @@ def open_test(model: Model, sealed: StudyRows, verdict: Verdict) -> Json:
     }
 
 
-def find_gap(
-    score: float, interval: tuple[float, float], verdict: Verdict, scheme: str
-) -> Finding | None:
+def find_gap(score: float, interval: Interval, verdict: Verdict, scheme: str) -> Finding | None:
     """Report a test score that the two scores' uncertainties cannot reconcile with the estimate."""
     gap = score - verdict.estimate
     above = int(gap > 0)
@@ -176,7 +174,7 @@ def find_gap(
     )
 
 
-def _remark(score: float, interval: tuple[float, float], estimate: float) -> str:
+def _remark(score: float, interval: Interval, estimate: float) -> str:
     """Compare a score with the estimate, where there is no gap to report."""
     if not isfinite(score):
         return "The metric is undefined on these rows, as when they lack one of the classes."

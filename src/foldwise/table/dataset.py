@@ -1,15 +1,13 @@
 """From a file to typed training rows, folds and a sealed test set."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices, Split
+from foldwise._typing import Array, Floats, Indices, Split
 from foldwise.analysis.checks.data import imbalance, prescaled
-from foldwise.core.cv.folds import number_groups
+from foldwise.core.cv.groups import number_groups
 from foldwise.core.finding import Finding
 from foldwise.core.metrics.metric import Metric
 from foldwise.errors import InputError
@@ -21,7 +19,7 @@ from foldwise.table.names import row_listing
 from foldwise.table.options import Options
 from foldwise.table.parsing.column import Column, typed_frame
 from foldwise.table.parsing.kinds import find_column_kind
-from foldwise.table.reading.grid import Table
+from foldwise.table.reading.grid import Source, Table
 from foldwise.table.reading.read import read_table
 from foldwise.table.schema import Schema, learn_columns
 from foldwise.table.splitting.folds import make_folds
@@ -46,9 +44,9 @@ class Part:
         Each row's position among the rows read. Under the time scheme they are in time order.
     """
 
-    X: Any
-    y: NDArray[Any]
-    weights: NDArray[np.float64] | None
+    X: pd.DataFrame
+    y: Array
+    weights: Floats | None
     units: Indices
     rows: Indices
 
@@ -74,7 +72,7 @@ class Dataset:
     test_findings: list[Finding]
 
 
-def prepare(source: Any, options: Options) -> Dataset:
+def prepare(source: Source, options: Options) -> Dataset:
     """Read a table, check it, seal a test set and make the folds.
 
     Parameters
@@ -111,7 +109,7 @@ def prepare(source: Any, options: Options) -> Dataset:
     X = X.drop(columns=list(unfit))
     X_test, test_findings = _read_sealed(features, table.take(test), X)
 
-    def part(X: Any, rows: Indices) -> Part:
+    def part(X: pd.DataFrame, rows: Indices) -> Part:
         units = number_groups(scheme.groups[rows])
         part_weights = None if weights is None else weights[rows]
         return Part(X, target.labels(rows), part_weights, units, target.rows[rows])
@@ -155,7 +153,9 @@ def _ruled_out(table: Table, options: Options) -> dict[str, str]:
     return excluded
 
 
-def _read_sealed(features: list[Column], table: Table, X_train: Any) -> tuple[Any, list[Finding]]:
+def _read_sealed(
+    features: list[Column], table: Table, X_train: pd.DataFrame
+) -> tuple[pd.DataFrame, list[Finding]]:
     X = typed_frame(features, table)
     numbers = [column.name for column in features if column.kind == "number"][:50]
     # Scaling done before the split shows only in all rows together.
@@ -163,7 +163,7 @@ def _read_sealed(features: list[Column], table: Table, X_train: Any) -> tuple[An
     return X, new_row_findings(features, table, X) + ([scaled] if scaled else [])
 
 
-def _read(source: Any, options: Options) -> tuple[Table, Options]:
+def _read(source: Source, options: Options) -> tuple[Table, Options]:
     """Return the table, and the options with its own spelling of each column."""
     is_named = str(options.target).casefold() not in ("first", "last")
     table = read_table(
@@ -186,7 +186,7 @@ def _sides(scheme: Scheme) -> tuple[Indices, Indices]:
     return order[~scheme.sealed[order]], order[scheme.sealed[order]]
 
 
-def _read_weights(table: Table, options: Options) -> NDArray[np.float64] | None:
+def _read_weights(table: Table, options: Options) -> Floats | None:
     if options.weight is None:
         return None
     column = find_column_kind(table, options.weight, options.spelling)

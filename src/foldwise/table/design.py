@@ -1,10 +1,9 @@
 """Everything decided about a table before any fit, as plain data."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
+from foldwise._typing import Json, Label, Scorer
 from foldwise.core.finding import Finding
-from foldwise.core.metrics.scorers import make_scoring
 from foldwise.table.schema import Schema
 
 
@@ -40,8 +39,8 @@ class Design:
     kinds: dict[str, str]
     excluded: dict[str, str]
     task: str
-    classes: list[Any] | None
-    positive: Any
+    classes: list[Label] | None
+    positive: Label | None
     metric: str
     scheme: str
     split_column: str | None
@@ -51,21 +50,23 @@ class Design:
     findings: list[Finding]
 
     @property
-    def scoring(self) -> Any:
+    def scoring(self) -> str | Scorer:
         """What to pass as ``scoring=``: the metric, aimed at the positive label."""
+        from foldwise.core.metrics.scorers import make_scoring
+
         return make_scoring(self.metric, self.positive)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Return the whole design as JSON-ready data."""
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Design":
+    def from_dict(cls, data: Json) -> "Design":
         """Rebuild a design from `to_dict`."""
         findings = [Finding(**finding) for finding in data["findings"]]
         return cls(**{**data, "schema": Schema.from_dict(data["schema"]), "findings": findings})
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Json:
         """Return the object that ``foldwise check --json`` prints."""
         return {
             "data": {"rows": self.rows, "columns": self.kinds, "excluded": self.excluded},

@@ -1,8 +1,10 @@
 """A table's metric: the one that the user names, or a default that suits the target."""
 
+from typing import cast
+
 import numpy as np
 
-from foldwise._typing import Indices
+from foldwise._typing import Indices, Label
 from foldwise.core.metrics.metric import Metric
 from foldwise.errors import InputError
 from foldwise.table.names import suggestion
@@ -25,7 +27,7 @@ def choose_metric(target: Target, train: Indices, wanted: str | None) -> str:
     counts = np.bincount(target.values[train], minlength=len(target.classes))
     if len(counts) > 2:
         return "accuracy" if counts.max() <= 3 * counts.min() else "balanced_accuracy"
-    is_rare = counts[target.classes.index(target.positive)] < counts.sum() / 10
+    is_rare = counts[target.classes.index(cast(Label, target.positive))] < counts.sum() / 10
     return "average_precision" if is_rare else "roc_auc"
 
 

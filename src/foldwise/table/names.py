@@ -3,9 +3,13 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from foldwise.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "dob"}
 
@@ -84,3 +88,8 @@ def unique_names(cells: Sequence[str]) -> list[str]:
             name = f"{base}_{copy}"
         names[name] = None
     return list(names)
+
+
+def named_columns(frame: "pd.DataFrame") -> Iterator[tuple[str, "pd.Series"]]:
+    """Yield a typed frame's columns with their names, which are always strings."""
+    return ((str(name), values) for name, values in frame.items())

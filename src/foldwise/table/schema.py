@@ -1,11 +1,12 @@
 """The schema: what training learnt about the columns, so that other rows are read alike."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
+from foldwise._typing import Json
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.checks.drift import new_row_findings
@@ -14,7 +15,7 @@ from foldwise.table.parsing.cells import Cells, as_text, find_levels, is_text
 from foldwise.table.parsing.column import Column, typed_frame
 from foldwise.table.parsing.kinds import find_columns
 from foldwise.table.parsing.spelling import Spelling, settle_spelling
-from foldwise.table.reading.grid import Layout, Table
+from foldwise.table.reading.grid import Layout, Source, Table
 from foldwise.table.reading.read import read_table
 
 
@@ -22,7 +23,7 @@ from foldwise.table.reading.read import read_table
 class NewRows:
     """Rows to predict: the typed features, all cells under training's names, and what is odd."""
 
-    X: Any
+    X: pd.DataFrame
     table: Table
     findings: list[Finding]
 
@@ -47,14 +48,14 @@ class Schema:
     target: str
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Schema":
+    def from_dict(cls, data: Json) -> "Schema":
         """Rebuild a schema from its part of `Design.to_dict`."""
         columns = [Column(**column) for column in data["columns"]]
         return cls(columns, Layout(**data["layout"]), data["names"], data["target"])
 
     def read(
         self,
-        source: Any,
+        source: Source,
         *,
         header: bool | None = None,
         sheet: str | None = None,
@@ -113,7 +114,7 @@ class Schema:
             )
 
 
-def learn_columns(table: Table, spelling: Spelling) -> tuple[list[Column], Any]:
+def learn_columns(table: Table, spelling: Spelling) -> tuple[list[Column], pd.DataFrame]:
     """Return the columns with their kinds, categories and spans, and these rows typed."""
     columns = [
         replace(c, levels=find_levels(as_text(table.cells[c.name]))) if c.kind == "category" else c
@@ -123,7 +124,7 @@ def learn_columns(table: Table, spelling: Spelling) -> tuple[list[Column], Any]:
     return [_with_span(c, X[c.name], table) if c.kind == "number" else c for c in columns], X
 
 
-def _with_span(column: Column, values: Any, table: Table) -> Column:
+def _with_span(column: Column, values: pd.Series, table: Table) -> Column:
     low, high = (float(end.reduce(values.to_numpy())) for end in (np.fmin, np.fmax))
     unit = "%" if _has_percent_signs(table.cells[column.name]) else column.unit
     return column if np.isnan(low) else replace(column, span=[low, high], unit=unit)
@@ -133,7 +134,7 @@ def _has_percent_signs(cells: Cells) -> bool:
     return is_text(cells) and bool(pc.any(pc.ends_with(cells, "%")).as_py())
 
 
-def _require_same_scale(column: Column, table: Table, values: Any) -> None:
+def _require_same_scale(column: Column, table: Table, values: pd.Series) -> None:
     """A spreadsheet keeps 12% as 0.12, where training read 12."""
     is_large = column.span is not None and np.abs(column.span).max() > 2
     are_fractions = values.abs().max() <= 1 and (values % 1).any()

@@ -1,14 +1,12 @@
 """The target: its task, its labels, and the rows that can be used."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Array, Indices, Label
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.checks.drift import unreadable_cells
@@ -40,9 +38,9 @@ class Target:
     """
 
     rows: Indices
-    values: NDArray[Any]
-    classes: list[Any] | None
-    positive: Any
+    values: Array
+    classes: list[Label] | None
+    positive: Label | None
     findings: list[Finding]
 
     @property
@@ -50,7 +48,7 @@ class Target:
         """Each row's class; one stratum for regression."""
         return self.values if self.classes else np.zeros(len(self.rows), np.intp)
 
-    def labels(self, rows: Indices) -> NDArray[Any]:
+    def labels(self, rows: Indices) -> Array:
         """Return the target of these rows as the model will see it."""
         if self.classes is None:
             return self.values[rows]
@@ -80,7 +78,7 @@ def read_target(table: Table, options: Options) -> Target:
     return replace(target, positive=_positive(target, options.positive))
 
 
-def _read_values(table: Table, options: Options) -> tuple[Any, list[Finding]]:
+def _read_values(table: Table, options: Options) -> tuple[pd.Series, list[Finding]]:
     name = options.target
     column = find_column_kind(table, name, options.spelling)
     if column.kind == "date":
@@ -103,7 +101,7 @@ def _read_values(table: Table, options: Options) -> tuple[Any, list[Finding]]:
     return values.astype(object), findings
 
 
-def _require_variety(values: Any, name: str) -> None:
+def _require_variety(values: pd.Series, name: str) -> None:
     if len(values) < MIN_ROWS:
         raise InputError(
             f"Only {len(values)} rows have a value in {name!r}, and a test set and folds need "
@@ -116,7 +114,7 @@ def _require_variety(values: Any, name: str) -> None:
         )
 
 
-def _usual_task(values: Any) -> str:
+def _usual_task(values: pd.Series) -> str:
     if values.dtype.kind != "f" or values.nunique() == 2:
         return "classification"
     counts = values.value_counts()
@@ -125,7 +123,7 @@ def _usual_task(values: Any) -> str:
     return "classification" if is_coded and is_filled else "regression"
 
 
-def _classes(rows: Indices, values: Any, findings: list[Finding]) -> Target:
+def _classes(rows: Indices, values: pd.Series, findings: list[Finding]) -> Target:
     if values.dtype.kind == "f":
         # scikit-learn takes fractions for a regression target.
         values = values.astype(int) if (values % 1 == 0).all() else values.astype(str)
@@ -160,7 +158,7 @@ def _without_rare_classes(target: Target, table: Table, name: str) -> Target:
     )
 
 
-def _positive(target: Target, wanted: str | None) -> Any:
+def _positive(target: Target, wanted: str | None) -> Label | None:
     if target.classes is None or len(target.classes) != 2:
         if wanted is not None:
             raise InputError("--positive applies to a target with two classes. Leave it out.")

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TextIO
 
 import pandas as pd
 
+from foldwise._typing import FilePath
 from foldwise.errors import InputError
 
 _EXCEL_ROWS = 1_048_575
@@ -18,7 +19,7 @@ _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def write_table(frame: Any, path: str | os.PathLike[str]) -> None:
+def write_table(frame: pd.DataFrame, path: FilePath) -> None:
     """Write a pandas frame, whole or not at all.
 
     Parameters
@@ -50,8 +51,8 @@ def write_table(frame: Any, path: str | os.PathLike[str]) -> None:
         ) from None
 
 
-def _map_text(frame: Any, change: Callable[[str], str]) -> Any:
-    def apply(value: Any) -> Any:
+def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    def apply(value: object) -> object:
         return change(value) if isinstance(value, str) else value
 
     columns = [
@@ -60,14 +61,14 @@ def _map_text(frame: Any, change: Callable[[str], str]) -> Any:
     return pd.concat(columns, axis=1).set_axis([apply(name) for name in frame.columns], axis=1)
 
 
-def _write_text(frame: Any, target: Any, delimiter: str) -> None:
+def _write_text(frame: pd.DataFrame, target: Path | TextIO, delimiter: str) -> None:
     def defused(text: str) -> str:
         return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
     _map_text(frame, defused).to_csv(target, sep=delimiter, index=False)
 
 
-def _write_excel(frame: Any, path: Path) -> None:
+def _write_excel(frame: pd.DataFrame, path: Path) -> None:
     if path.suffix.lower() != ".xlsx" or len(frame) > _EXCEL_ROWS:
         raise InputError(
             f"Workbooks are written as .xlsx, with at most {_EXCEL_ROWS:,} rows. "

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import scipy.sparse
@@ -194,15 +194,15 @@ def cross_val_predict(
     table = evaluate(problem, [{}], options)
     parts, order = [table.collected[0, fold] for fold in range(len(folds))], rows.argsort()
     if scipy.sparse.issparse(parts[0]):
-        return scipy.sparse.vstack(parts, format=parts[0].format)[order]
+        return cast(Samples, scipy.sparse.vstack(parts, format=parts[0].format)[order])
     if n_classes is not None and isinstance(parts[0], list):
         return [np.concatenate(output)[order] for output in zip(*parts, strict=True)]
-    return xp.take(xp.concat(parts), xp.asarray(order, device=device), axis=0)
+    return cast(Samples, xp.take(xp.concat(parts), xp.asarray(order, device=device), axis=0))
 
 
-def _number_classes(y: Samples) -> tuple[Array, list[int]]:
+def _number_classes(labels: Samples) -> tuple[Array, list[int]]:
     """Replace labels by their positions, so that a fold which lacks a class can be aligned."""
-    y = _sklearn.get_namespace(y)[0].asarray(y)
+    y = _sklearn.get_namespace(labels)[0].asarray(labels)
     encoders = [LabelEncoder().fit(column) for column in ([y] if y.ndim == 1 else y.T)]
     if y.ndim == 1:
         return encoders[0].transform(y), [encoders[0].classes_.shape[0]]
@@ -215,9 +215,9 @@ def _respond(
 ) -> Samples:
     output = getattr(estimator, method)(X)
     if n_classes is None:
-        return output
+        return cast(Samples, output)
     if isinstance(output, list):
         outputs = zip(estimator.classes_, output, n_classes, strict=True)
         return [_sklearn.order_predictions(*each, method) for each in outputs]
     columns = n_classes[0] if len(n_classes) == 1 else len(n_classes)
-    return _sklearn.order_predictions(estimator.classes_, output, columns, method)
+    return cast(Samples, _sklearn.order_predictions(estimator.classes_, output, columns, method))

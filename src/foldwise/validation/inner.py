@@ -6,10 +6,9 @@ from itertools import combinations
 import numpy as np
 from sklearn.base import is_classifier
 
-from foldwise import _sklearn
 from foldwise._typing import CV, Params
 from foldwise.analysis.simplicity import Simplest
-from foldwise.core.cv.choosing import count_splits, is_k_fold
+from foldwise.core.cv.choosing import count_splits, is_k_fold, needs_groups
 from foldwise.core.cv.folds import Fold
 from foldwise.core.cv.inner import inner_plan
 from foldwise.core.cv.plan import CVPlan
@@ -48,7 +47,7 @@ def inner_winners(tuner: Tuner, problem: Problem, cv: CV, own_folds: bool = Fals
 def _may_share(tuner: Tuner, outer: CVPlan, cv: CV) -> bool:
     """Tell whether the outer folds are what the search asks for, and it scores them all."""
     is_plain = not tuner.race and not tuner.time_budget and isinstance(tuner.rule, Simplest | None)
-    lacks_groups = outer.groups is None and isinstance(cv, _sklearn.GroupsConsumerMixin)
+    lacks_groups = outer.groups is None and needs_groups(cv)
     return is_plain and is_k_fold(cv) and not outer.divides_groups and not lacks_groups
 
 

@@ -9,6 +9,7 @@ from foldwise._typing import (
     CV,
     Estimator,
     Floats,
+    Interval,
     Params,
     Progress,
     Samples,
@@ -20,7 +21,7 @@ from foldwise.analysis.spelling import plain_params
 from foldwise.analysis.wording import (
     KNOWN_GROUPS,
     Readable,
-    Table,
+    TextTable,
     beside_constant,
     mean_and_std,
     number,
@@ -55,7 +56,7 @@ class NestedResult(Readable):
     interval : (float, float)
         The 95% interval of `estimate`, allowing for the overlap of the training folds.
     winners : list of dict
-        The parameters chosen within each outer fold.
+        The hyperparameters chosen within each outer fold.
     metric : str
     baseline : float or None
         The score of the best constant prediction, if it is known.
@@ -66,13 +67,13 @@ class NestedResult(Readable):
     scores: Floats
     estimate: float
     std: float
-    interval: tuple[float, float]
+    interval: Interval
     winners: list[Params]
     metric: str
     baseline: float | None = None
     known_groups: bool = False
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return the estimate, and each fold's score and winner."""
         winners = [settings(params) for params in plain_params(self.winners)]
         lead = (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
 from foldwise._typing import Estimator, Floats, Progress, Samples, Scoring, StorePath
-from foldwise.analysis.wording import Readable, Table, mean_and_std, number
+from foldwise.analysis.wording import Readable, TextTable, mean_and_std, number
 from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
 from foldwise.search.docs import documented
@@ -36,7 +36,7 @@ class SplitLuck(Readable):
     std: float
     metric: str
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Return the spread, in a sentence."""
         worst, best = (
             f"{number(self.scores[i])} (seed {self.seeds[i]})"

@@ -1,24 +1,25 @@
 """Faults of the data, or of how it was split, that make a cross-validated score mislead."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foldwise._typing import Samples
+from foldwise._typing import Array, Indices, Label, Samples
 from foldwise.analysis.checks.duplicates import (
     chance_explains,
     columns_of,
     duplicate_clusters,
     value_keys,
 )
-from foldwise.core.cv.plan import CVPlan
 from foldwise.core.finding import Finding
 from foldwise.core.metrics.metric import Metric
 
+if TYPE_CHECKING:  # reading a table does not wait for scikit-learn
+    from foldwise.core.cv.plan import CVPlan
+
 
 def data_findings(
-    X: Samples, y: Samples | None, cv: CVPlan, metric: Metric, classifier: bool
+    X: Samples, y: Samples | None, cv: "CVPlan", metric: Metric, classifier: bool
 ) -> list[Finding]:
     """Check the data that a search was run on. `classifier` says that `y` holds class labels."""
     found = [duplicate_rows(X, y, cv), prescaled(X)]
@@ -33,7 +34,7 @@ def data_findings(
     return [finding for finding in found if finding]
 
 
-def sorted_target(y: NDArray[Any], cv: CVPlan, *, classifier: bool) -> Finding | None:
+def sorted_target(y: Array, cv: "CVPlan", *, classifier: bool) -> Finding | None:
     """Report folds that are blocks of consecutive rows between which the target differs."""
     from scipy.special import chdtrc
 
@@ -66,7 +67,7 @@ def sorted_target(y: NDArray[Any], cv: CVPlan, *, classifier: bool) -> Finding |
     )
 
 
-def duplicate_rows(X: Samples, y: Samples | None, cv: CVPlan) -> Finding | None:
+def duplicate_rows(X: Samples, y: Samples | None, cv: "CVPlan") -> Finding | None:
     """Report validation rows that have a duplicate among the training rows of their fold."""
     clusters = duplicate_clusters(X)
     if chance_explains(X, y, clusters):
@@ -87,7 +88,7 @@ def duplicate_rows(X: Samples, y: Samples | None, cv: CVPlan) -> Finding | None:
     )
 
 
-def prescaled(X: Any) -> Finding | None:
+def prescaled(X: Samples) -> Finding | None:
     """Report columns whose mean is 0 and standard deviation 1 to more digits than chance gives."""
     if hasattr(X, "tocsr"):
         return None
@@ -112,7 +113,7 @@ def prescaled(X: Any) -> Finding | None:
     )
 
 
-def rare_class(y: NDArray[Any], n_folds: int) -> Finding | None:
+def rare_class(y: Array, n_folds: int) -> Finding | None:
     """Report classes with fewer rows than there are folds."""
     labels, counts = _class_counts(y)
     rare = [f"{label!r} ({n})" for label, n in zip(labels, counts, strict=True) if n < n_folds]
@@ -127,7 +128,7 @@ def rare_class(y: NDArray[Any], n_folds: int) -> Finding | None:
     )
 
 
-def imbalance(y: NDArray[Any], metric: Metric) -> Finding | None:
+def imbalance(y: Array, metric: Metric) -> Finding | None:
     """Report a metric on which always guessing the largest class scores well."""
     if not metric.rewards_majority:
         return None
@@ -144,6 +145,6 @@ def imbalance(y: NDArray[Any], metric: Metric) -> Finding | None:
     )
 
 
-def _class_counts(y: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+def _class_counts(y: Array) -> tuple[list[Label], Indices]:
     _, first, counts = np.unique(value_keys(y), return_index=True, return_counts=True)
     return y[first].tolist(), counts

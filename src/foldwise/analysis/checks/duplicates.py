@@ -1,29 +1,34 @@
-"""Find rows that are copies of one another, and tell copies from coincidences.
+"""Find rows that are duplicates of one another, and tell duplicates from coincidences.
 
 Rows of a few coarse columns repeat by chance. To measure how often, the most varied columns are
-shuffled against the others: coincidences come back at about the same rate, and copies do not.
+shuffled against the others: coincidences come back at about the same rate, and duplicates do not.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sized
+from typing import TYPE_CHECKING, Union, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Array, Indices, Samples
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+ColumnValues = Union[Array, "pd.Series"]
 Keys = NDArray[np.uint64]
 
 _SAMPLE = 2000
 
 
-def columns_of(X: Any) -> Iterator[Any]:
+def columns_of(X: Samples) -> Iterator[ColumnValues]:
     """Yield the columns of an array, a data frame or a list; a sparse matrix gives two digests."""
     if hasattr(X, "tocsr"):
-        weights = np.random.default_rng(0).random((X.shape[1], 2))
+        sparse = X.tocsr().sorted_indices()
+        weights = np.random.default_rng(0).random((sparse.shape[1], 2))
         weights[::2, 0] = weights[1::2, 1] = 0
-        yield from (X.tocsr().sorted_indices() @ weights).T
-    elif hasattr(X, "columns") and hasattr(X, "iloc"):
+        yield from (sparse @ weights).T
+    elif hasattr(X, "items") and hasattr(X, "columns") and hasattr(X, "iloc"):
         yield from (column for _, column in X.items())
     elif hasattr(X, "get_columns"):
         yield from (column.to_numpy() for column in X.get_columns())
@@ -32,7 +37,7 @@ def columns_of(X: Any) -> Iterator[Any]:
         yield from table.reshape(len(table), -1).T
 
 
-def value_keys(column: Any) -> Keys:
+def value_keys(column: ColumnValues) -> Keys:
     """Return one integer per cell, equal where the cells are equal."""
     if hasattr(column, "factorize") and column.dtype != object and column.dtype.kind != "f":
         return np.asarray(column.factorize()[0]).astype(np.uint64)
@@ -46,24 +51,24 @@ def value_keys(column: Any) -> Keys:
     return np.array([codes.setdefault(_spell(v), len(codes)) for v in values.tolist()], np.uint64)
 
 
-def first_equal_row(X: Any) -> Indices:
+def first_equal_row(X: Samples) -> Indices:
     """Return, for each row, the position of the first row that equals it."""
     keys = None
     for count, column in enumerate(columns_of(X), start=1):
         keys = _combine([value_keys(column)], keys)
         if count in (4, 32) and _surplus(keys) == 0:
             return np.arange(len(keys))
-    return np.arange(len(X)) if keys is None else _first_equal(keys)
+    return np.arange(len(cast(Sized, X))) if keys is None else _first_equal(keys)
 
 
-def duplicate_clusters(X: Any) -> Indices:
+def duplicate_clusters(X: Samples) -> Indices:
     """Like `first_equal_row`, but a row so common that it is a pattern stands for itself."""
     first = first_equal_row(X)
     is_pattern = np.bincount(first)[first] > max(20, len(first) // 50)
     return np.where(is_pattern, np.arange(len(first)), first)
 
 
-def chance_explains(X: Any, y: Any, clusters: Indices) -> bool:
+def chance_explains(X: Samples, y: Samples | None, clusters: Indices) -> bool:
     """Say whether separate observations would repeat about as often as these rows do."""
     repeats = np.flatnonzero(clusters != np.arange(len(clusters)))
     if len(repeats) == 0:
@@ -100,7 +105,7 @@ def _surplus_by_chance(columns: list[Keys]) -> int:
     return most
 
 
-def _is_prose(column: Any) -> bool:
+def _is_prose(column: ColumnValues) -> bool:
     values = np.asarray(
         column[:_SAMPLE] if isinstance(column, np.ndarray) else column.head(_SAMPLE)
     )
@@ -108,7 +113,7 @@ def _is_prose(column: Any) -> bool:
     return len(texts) > len(values) / 5 and sum(t.count(" ") for t in texts) >= 3 * len(texts)
 
 
-def _spell(value: Any) -> str:
+def _spell(value: object) -> str:
     # The text form of a long array leaves out its middle.
     return repr(value.tolist() if isinstance(value, np.ndarray) else value)
 

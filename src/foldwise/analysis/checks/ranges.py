@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Interval
 from foldwise.analysis.parameters import Axis
 
 Limits = Mapping[str, list[float | None]]
@@ -18,7 +18,7 @@ def _distinct(axis: Axis) -> Array:
     return np.unique(axis.numbers[~np.isnan(axis.numbers)])
 
 
-def _bounds(axis: Axis, limits: Limits) -> tuple[float, float]:
+def _bounds(axis: Axis, limits: Limits) -> Interval:
     """Return the valid range. Where none is declared, a sign is taken to be meant."""
     low, high = limits.get(axis.name, (None, None))
     if low is None:

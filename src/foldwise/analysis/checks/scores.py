@@ -29,7 +29,8 @@ def no_signal(results: SearchResults, estimate: Estimate) -> Finding | None:
         else "warning",
         f"The winner's corrected score is {score:.4g} and a constant prediction scores "
         f"{'' if known else 'at least '}{baseline:.4g}; it takes a lead of {margin:.2g} to rule "
-        "out chance. More tuning will not help: look for better features, more rows or other models.",
+        "out chance. More tuning will not help: look for better features, more rows or other "
+        "models.",
     )
 
 
@@ -211,9 +212,9 @@ def other_scores(scores: Floats, again: Floats) -> list[Finding]:
     if np.allclose(scores, again, rtol=1e-6, atol=1e-9):
         return []
     message = (
-        f"Evaluated again for their predictions, the candidates' split scores moved by up to "
-        f"{np.abs(scores - again).max():.2g}. That is harmless if the estimator or the splitter has "
-        "no seed. If the search had weights or other data, the estimate is not its own: fit it "
-        "with foldwise's class instead."
+        "Evaluated again for their predictions, the candidates' split scores moved by up to "
+        f"{np.abs(scores - again).max():.2g}. That is harmless if the estimator or the splitter "
+        "has no seed. If the search had weights or other data, the estimate is not its own: fit "
+        "it with foldwise's class instead."
     )
     return [Finding("other-scores", "note", message)]

@@ -27,7 +27,7 @@ def error_from_split_scores(results: SearchResults) -> SamplingError:
 
 
 def _rows_behind(results: SearchResults, scores: Array, known: float) -> float:
-    """Return how many rows decide a score, of so many held out if that is known."""
+    """Return how many rows decide a score, given the number tested if that is `known`."""
     if results.metric.name == "accuracy" and known < inf:
         return known
     if results.metric.name == "accuracy" and np.any(scores % 1):

@@ -10,8 +10,8 @@ from sklearn import model_selection as original
 
 from foldwise import _sklearn
 from foldwise._typing import CV, Indices, Model, Samples, Split, Splitter
-from foldwise.core.cv.folds import number_groups
-from foldwise.core.cv.splitters import RepeatedGroupKFold
+from foldwise.core.cv.groups import number_groups
+from foldwise.core.cv.splitters import GroupSplitter, RepeatedGroupKFold
 from foldwise.errors import InputError
 
 _K_FOLDS = (original.KFold, original.StratifiedKFold)
@@ -41,6 +41,11 @@ def may_follow_time(cv: object) -> bool:
         and not is_k_fold(cv)
         and type(cv) not in _ROW_SPLITTERS
     )
+
+
+def needs_groups(cv: object) -> bool:
+    """Tell whether a splitter cannot do without groups."""
+    return isinstance(cv, _sklearn.GroupsConsumerMixin | GroupSplitter)
 
 
 def count_splits(cv: object) -> int:

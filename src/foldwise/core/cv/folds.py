@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from sklearn.model_selection import LeaveOneOut
@@ -49,7 +50,7 @@ def as_folds(splits: Iterable[tuple[Samples, Samples]], n_rows: int) -> list[Fol
     def indices(rows: Samples) -> Indices:
         array = np.asarray(rows)
         if array.dtype == bool:
-            return np.arange(n_rows)[array]
+            return cast(Indices, np.arange(n_rows)[array])
         return array if array.size else array.astype(np.intp)
 
     return [Fold(indices(train), indices(test), n_rows) for train, test in splits]
@@ -63,9 +64,3 @@ def draw_folds(cv: Splitter, X: Samples, y: Samples | None, split_params: Params
     if _sklearn.ignores_groups(cv):  # it would warn of that, although the plan does use them
         split_params = {name: value for name, value in split_params.items() if name != "groups"}
     return as_folds(cv.split(X, y, **split_params), n_rows)
-
-
-def number_groups(groups: Samples) -> Indices:
-    """Give each row its group's position among the sorted groups."""
-    labels = np.asarray(groups)
-    return np.unique(labels, return_inverse=True, axis=0 if labels.ndim > 1 else None)[1].ravel()

@@ -21,9 +21,11 @@ from foldwise.core.cv.choosing import (
     count_splits,
     is_k_fold,
     listed_splits,
+    needs_groups,
     rows_spanned,
 )
-from foldwise.core.cv.folds import Fold, as_folds, draw_folds, number_groups
+from foldwise.core.cv.folds import Fold, as_folds, draw_folds
+from foldwise.core.cv.groups import number_groups
 from foldwise.core.cv.plan import CVPlan
 from foldwise.core.cv.splitters import GroupTimeSeriesSplit, RepeatedGroupKFold
 from foldwise.core.cv.time_order import gap_of, read_times
@@ -42,9 +44,7 @@ def inner_plan(
         # In time, new folds are better than the few earlier ones, if there are times to cut at.
         elif plan.rows is not None and (plan.times is None or _is_coarse(plan.times, n_splits)):
             folds = _restricted(splits, plan.rows)
-    elif (
-        plan.times is None and plan.groups is None and isinstance(cv, _sklearn.GroupsConsumerMixin)
-    ):
+    elif plan.times is None and plan.groups is None and needs_groups(cv):
         raise InputError(f"The inner splitter {cv!r} needs groups. Pass them as groups=.")
     elif plan.times is None or not is_k_fold(cv):
         with suppress(ValueError):  # it may need more rows or groups than a training fold has
@@ -56,7 +56,7 @@ def inner_plan(
 
 
 def _is_coarse(times: Indices, n_splits: int) -> bool:
-    """Tell whether there are no more times than so many folds and their gaps make."""
+    """Tell whether there are no more times than `n_splits` folds and their gaps make."""
     return len(np.unique(times)) <= 2 * n_splits
 
 
@@ -72,7 +72,7 @@ def _restricted(splits: list[tuple[Samples, Samples]], rows: Indices) -> list[Fo
 def _k_folds(
     plan: CVPlan, n_splits: int, X: Samples, y: Samples | None, classifier: bool
 ) -> list[Fold]:
-    """Return so many folds, or as many as there are groups or rows for."""
+    """Return `n_splits` folds, or as many as there are groups or rows for."""
     units, strata = plan.group_codes, _classes(y) if classifier else None
     if units is None or np.ptp(units) == 0:  # a single group cannot be kept whole
         units = np.arange(_sklearn.count_rows(X))

@@ -13,7 +13,8 @@ from sklearn.utils import check_consistent_length
 from foldwise import _sklearn
 from foldwise._typing import Floats, Indices, Params, Samples, Split, Splitter
 from foldwise.core.cv.choosing import listed_splits, rows_spanned
-from foldwise.core.cv.folds import Fold, as_folds, draw_folds, number_groups
+from foldwise.core.cv.folds import Fold, as_folds, draw_folds
+from foldwise.core.cv.groups import number_groups
 from foldwise.core.cv.time_order import gap_of, read_times
 
 Unit = Literal["rows", "groups", "blocks of time", "folds"]

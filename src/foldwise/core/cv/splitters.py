@@ -1,32 +1,42 @@
-"""The splitters that scikit-learn lacks."""
+"""The splitters that scikit-learn lacks.
 
-from collections.abc import Iterator
+They draw a study's folds too, so this module loads without scikit-learn, which takes a second.
+"""
+
+from collections.abc import Iterator, Sized
 from itertools import pairwise
 from numbers import Integral
+from typing import cast
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import check_consistent_length, check_random_state
 
-from foldwise import _sklearn
 from foldwise._typing import Indices, RandomState, Samples, Split
-from foldwise.core.cv.folds import number_groups
+from foldwise.core.cv.groups import assign_folds, number_groups
 from foldwise.errors import InputError
 
-_PLACED_ONE_BY_ONE = 2000
 
+class GroupSplitter:
+    """A splitter that needs groups, and asks for them under metadata routing."""
 
-class _GroupSplitter(_sklearn.GroupsConsumerMixin, BaseCrossValidator):  # type: ignore[misc]
-    """What both splitters need: groups, and at least two folds."""
+    def get_metadata_routing(self) -> object:
+        """Request ``groups``, as scikit-learn's group splitters do."""
+        from sklearn.model_selection import GroupKFold
 
-    n_splits: int
+        return GroupKFold().get_metadata_routing()
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in sorted(vars(self).items()))
+        return f"{type(self).__name__}({settings})"
 
     def _number_groups(self, X: Samples, groups: Samples | None, needed: int) -> Indices:
         name = type(self).__name__
         if groups is None:
             raise InputError(f"{name} needs groups. Pass them, as in fit(X, y, groups=groups).")
-        check_consistent_length(X, groups)
-        labels = np.asarray(groups)
+        labels, n_rows = np.asarray(groups), getattr(X, "shape", None) or [len(cast(Sized, X))]
+        if len(labels) != n_rows[0]:
+            raise InputError(
+                f"There are {n_rows[0]:,} rows and {len(labels):,} groups. Give one each."
+            )
         if (labels != labels).any() or (labels.dtype == object and None in labels.tolist()):
             raise InputError(f"{name} needs a group for every row. Fill in the missing ones.")
         codes = number_groups(labels)
@@ -43,7 +53,7 @@ def _require_count(name: str, value: object, least: int) -> None:
         raise InputError(f"{name} must be a whole number from {least} up; got {value!r}.")
 
 
-class RepeatedGroupKFold(_GroupSplitter):
+class RepeatedGroupKFold(GroupSplitter):
     """Repeat k-fold cross-validation with other folds each time, keeping every group whole.
 
     The folds of a repeat have about the same number of rows.
@@ -92,7 +102,7 @@ class RepeatedGroupKFold(_GroupSplitter):
         return self.n_splits * self.n_repeats
 
 
-class GroupTimeSeriesSplit(_GroupSplitter):
+class GroupTimeSeriesSplit(GroupSplitter):
     """Walk forward through rows whose `groups` are their times, such as dates.
 
     Each fold tests the next period and trains on the times before it. Rows of one time stay
@@ -137,32 +147,6 @@ def whole_seed(random_state: RandomState) -> int:
     """Return a seed as it is, or draw one from a generator; None is NumPy's global one."""
     if isinstance(random_state, int | np.integer):
         return int(random_state)
+    from sklearn.utils import check_random_state
+
     return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def assign_folds(
-    strata: Indices, groups: Indices, n_folds: int, seed: int, repeat: int = 0
-) -> Indices:
-    """Give each row a fold, so that folds are alike in size and classes and groups stay whole."""
-    _, first, groups, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
-    rng = np.random.default_rng([seed, 1 + repeat])
-    order = rng.permutation(len(sizes))
-    # Large groups go first, so that small ones can even the folds out. Strictly by size, groups
-    # of different sizes would make every repeat the same.
-    priority = sizes * rng.random(len(sizes)) if repeat else sizes
-    order = order[np.argsort(-priority[order], kind="stable")]
-    large, small = order[:_PLACED_ONE_BY_ONE], order[_PLACED_ONE_BY_ONE:]
-    fold_of = np.empty(len(sizes), np.intp)
-    totals = np.maximum(np.bincount(strata), 1)
-    held = np.zeros((n_folds, len(totals)))
-    by_group, ends = strata[np.argsort(groups, kind="stable")], np.cumsum(sizes)
-    for group in large:
-        own = by_group[ends[group] - sizes[group] : ends[group]]
-        content = np.bincount(own, minlength=len(totals))
-        fold_of[group] = np.lexsort((held.sum(axis=1), held @ (content / totals**2)))[0]
-        held[fold_of[group]] += content
-    small = small[np.argsort(strata[first[small]], kind="stable")]
-    fold_of[small] = np.arange(len(small)) % n_folds
-    return fold_of[groups]

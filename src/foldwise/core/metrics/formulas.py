@@ -54,29 +54,29 @@ class VectorizedMetric(Metric, ABC):
 
 
 def _mean(values: Array, w: Array | None) -> Array:
-    return values.mean(axis=-1) if w is None else (values * w).sum(axis=-1) / w.sum()
+    return np.asarray(values.mean(axis=-1) if w is None else (values * w).sum(axis=-1) / w.sum())
 
 
 def _hit(y: Array, P: Array) -> Array:
-    return y == P
+    return np.asarray(y == P)
 
 
 def _squared(y: Array, P: Array) -> Array:
-    return (y - P) ** 2
+    return np.asarray((y - P) ** 2)
 
 
 def _absolute(y: Array, P: Array) -> Array:
-    return np.abs(y - P)
+    return np.asarray(np.abs(y - P))
 
 
 def _relative(y: Array, P: Array) -> Array:
-    return np.abs(y - P) / np.maximum(np.abs(y), np.finfo(float).eps)
+    return np.asarray(np.abs(y - P) / np.maximum(np.abs(y), np.finfo(float).eps))
 
 
 def _log_loss(y: Array, P: Array) -> Array:
     truth = np.where(y == 1, P, 1 - P) if P.ndim == 2 else P[:, np.arange(len(y)), y]
     eps = np.finfo(float).eps
-    return -np.log(np.clip(truth, eps, 1 - eps))
+    return np.asarray(-np.log(np.clip(truth, eps, 1 - eps)))
 
 
 # Saved results refer to losses by these names.
@@ -99,7 +99,7 @@ class MeanLoss(VectorizedMetric):
     def row_scores(self, y: Array, P: Array) -> Array:
         """Score each row as a fold of its own."""
         losses = self.loss(y, P).astype(float)
-        return self.sign * (np.sqrt(losses) if self.root else losses)
+        return np.asarray(self.sign * (np.sqrt(losses) if self.root else losses))
 
     def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         mean = _mean(self.loss(y, P), w)
@@ -109,7 +109,9 @@ class MeanLoss(VectorizedMetric):
         losses = self.loss(y, P)
         mean = _mean(losses, w)[:, None]
         gradient = (losses - mean) / w.sum()
-        return gradient / (2 * np.sqrt(np.where(mean > 0, mean, 1))) if self.root else gradient
+        return np.asarray(
+            gradient / (2 * np.sqrt(np.where(mean > 0, mean, 1))) if self.root else gradient
+        )
 
 
 @dataclass(frozen=True)
@@ -120,12 +122,12 @@ class R2(VectorizedMetric):
         weights = 1.0 if w is None else w
         spread = (weights * _squared(y, _mean(y, w))).sum()
         error = (weights * _squared(y, P)).sum(axis=-1)
-        return 1 - error / (spread if spread > 0 and len(y) > 1 else np.nan)
+        return np.asarray(1 - error / (spread if spread > 0 and len(y) > 1 else np.nan))
 
     def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         spread = (y - _mean(y, w)) ** 2
         unexplained = 1 - self._score(y, P, w)[:, None]
-        return (unexplained * spread - _squared(y, P)) / (spread @ w)
+        return np.asarray((unexplained * spread - _squared(y, P)) / (spread @ w))
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,9 @@ class Confusion(VectorizedMetric):
         if self.average == "binary":
             return ratios[..., self.positive]
         shares = true if self.average == "weighted" else true + predicted > 0
-        return np.where(true + predicted > 0, ratios * shares, 0).sum(-1) / shares.sum(-1)
+        return np.asarray(
+            np.where(true + predicted > 0, ratios * shares, 0).sum(-1) / shares.sum(-1)
+        )
 
     def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         if w is not None and not w.all():  # a class can be present and still weigh nothing
@@ -184,7 +188,9 @@ class Confusion(VectorizedMetric):
         if self.ratio == "matthews":  # a constant prediction scores 0 under any weights
             gradient[:, np.isnan(self.of_counts(counts))] = 0
         hits, true, predicted = gradient
-        return hits[:, y] * (y == P) + true[:, y] + np.take_along_axis(predicted, P, axis=1)
+        return np.asarray(
+            hits[:, y] * (y == P) + true[:, y] + np.take_along_axis(predicted, P, axis=1)
+        )
 
 
 class _Ranking:
@@ -221,7 +227,7 @@ class RocAuc(VectorizedMetric):
         ranking = _Ranking(P)
         good, bad = ((y == label) * (1.0 if w is None else w) for label in (1, 0))
         beaten = np.add(*ranking.below(bad[ranking.order]))
-        return (beaten * good[ranking.order]).sum(axis=1) / (2 * good.sum() * bad.sum())
+        return np.asarray((beaten * good[ranking.order]).sum(axis=1) / (2 * good.sum() * bad.sum()))
 
     def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         ranking = _Ranking(P)
@@ -229,7 +235,9 @@ class RocAuc(VectorizedMetric):
         beats = ranking.unrank(np.add(*ranking.below(bad[ranking.order]))) / (2 * bad.sum())
         beaten = 1 - ranking.unrank(np.add(*ranking.below(good[ranking.order]))) / (2 * good.sum())
         area = (beats @ good / good.sum())[:, None]
-        return np.where(y == 1, (beats - area) / good.sum(), (beaten - area) / bad.sum())
+        return np.asarray(
+            np.where(y == 1, (beats - area) / good.sum(), (beaten - area) / bad.sum())
+        )
 
 
 @dataclass(frozen=True)
@@ -237,14 +245,15 @@ class OneVsRestAuc(RocAuc):
     """The mean area under the ROC curve of each class against the others."""
 
     def _score(self, y: Array, P: Array, w: Array | None) -> Array:
-        return np.mean(
-            [RocAuc._score(self, y == k, P[..., k], w) for k in range(self.n_classes)], 0
+        return np.asarray(
+            np.mean([RocAuc._score(self, y == k, P[..., k], w) for k in range(self.n_classes)], 0)
         )
 
     def _gradient(self, y: Array, P: Array, w: Array) -> Array:
-        return (
-            sum(RocAuc._gradient(self, y == k, P[..., k], w) for k in range(self.n_classes))
-            / self.n_classes
+        return np.asarray(
+            np.mean(
+                [RocAuc._gradient(self, y == k, P[..., k], w) for k in range(self.n_classes)], 0
+            )
         )
 
 
@@ -260,17 +269,19 @@ class AveragePrecision(VectorizedMetric):
 
     def _score(self, y: Array, P: Array, w: Array | None) -> Array:
         _, good, _, precision = self._curve(y, P, np.ones(len(y)) if w is None else w)
-        return (good * precision).sum(axis=1) / good.sum(axis=1)
+        return np.asarray((good * precision).sum(axis=1) / good.sum(axis=1))
 
     def _gradient(self, y: Array, P: Array, w: Array) -> Array:
         ranking, good, flagged, precision = self._curve(y, P, w)
 
         def from_here_on(mass: Array) -> Array:
-            return mass.sum(axis=1, keepdims=True) - ranking.below(mass)[0]
+            return np.asarray(mass.sum(axis=1, keepdims=True) - ranking.below(mass)[0])
 
         gain = precision - self._score(y, P, w)[:, None] + from_here_on(good / flagged)
         slopes = (y == self.positive)[ranking.order] * gain
-        return ranking.unrank(slopes - from_here_on(good * precision / flagged)) / good[0].sum()
+        return np.asarray(
+            ranking.unrank(slopes - from_here_on(good * precision / flagged)) / good[0].sum()
+        )
 
 
 _OF_VALUES: dict[MetricFunction, tuple[type[VectorizedMetric], Params]] = {

@@ -1,6 +1,7 @@
 """Which of a search's scorers decides, and which metric a scorer computes."""
 
 from collections.abc import Collection, Mapping
+from typing import cast
 
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -55,7 +56,7 @@ def default_metric(model: object) -> MetricFunction | None:
     """Return the metric behind a model's ``score`` method, if it is one of the usual two."""
     method = getattr(type(model), "score", None)
     if method is RegressorMixin.score:
-        return r2_score
+        return cast("MetricFunction | None", r2_score)
     # This one overrides the method only to document it.
     neighbors = getattr(method, "__module__", "") == "sklearn.neighbors._classification"
     return accuracy_score if method is ClassifierMixin.score or neighbors else None
@@ -67,12 +68,17 @@ def make_scoring(metric: str, positive: object) -> str | Scorer:
         return metric
     if metric == "neg_brier_score":
         options = {"greater_is_better": False, "response_method": "predict_proba"}
-        return metrics.make_scorer(metrics.brier_score_loss, pos_label=positive, **options)
+        return cast(
+            "str | Scorer",
+            metrics.make_scorer(metrics.brier_score_loss, pos_label=positive, **options),
+        )
     if not Metric(metric).needs_positive_class:
         return metric
     method = ("decision_function", "predict_proba") if Metric(metric).is_ranking else "predict"
     score = getattr(metrics, f"{metric}_score")
-    return metrics.make_scorer(score, response_method=method, pos_label=positive)
+    return cast(
+        "str | Scorer", metrics.make_scorer(score, response_method=method, pos_label=positive)
+    )
 
 
 def needs_probabilities(scoring: str | Scorer) -> bool:

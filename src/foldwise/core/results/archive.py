@@ -3,7 +3,6 @@
 import io
 import json
 from dataclasses import asdict, fields
-from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -65,7 +64,8 @@ def _rebuild(items: Params, cv: CVPlan) -> SearchResults:
     own["metric"], own["findings"] = Metric(own["metric"]), [Finding(**f) for f in own["findings"]]
     if "held_out.metric" in items:
         kept = {each.name: items[f"held_out.{each.name}"] for each in fields(OutOfFold)}
-        own["out_of_fold"] = OutOfFold(**kept | {"metric": _restore_metric(**kept["metric"])})
+        kept["metric"] = _restore_metric(kept["metric"])
+        own["out_of_fold"] = OutOfFold(**kept)
     return SearchResults(**own, cv=cv)
 
 
@@ -75,7 +75,7 @@ def _describe_metric(metric: formulas.VectorizedMetric) -> Json:
     return {key: names[value] if callable(value) else value for key, value in settings.items()}
 
 
-def _restore_metric(kind: str, **settings: Any) -> formulas.VectorizedMetric:
+def _restore_metric(settings: Json) -> formulas.VectorizedMetric:
     if "loss" in settings:
         settings["loss"] = formulas.LOSSES[settings["loss"]]
-    return _METRICS[kind](**settings)  # type: ignore[no-any-return]
+    return _METRICS[settings.pop("kind")](**settings)  # type: ignore[no-any-return]

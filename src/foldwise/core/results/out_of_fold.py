@@ -38,7 +38,7 @@ class OutOfFold:
     def only(self, entries: Indices, candidates: Indices | None = None) -> "OutOfFold":
         """Return some entries, of some candidates or all."""
         P = self.predictions.take(entries, axis=1)
-        columns = (self.rows, self.fold, self.target, self.weights, self.units)
+        columns: list[Array] = [self.rows, self.fold, self.target, self.weights, self.units]
         rows, fold, target, weights, units = (column[entries] for column in columns)
         P = P if candidates is None else P[candidates]
         return OutOfFold(self.metric, rows, fold, target, weights, units, P)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +69,7 @@ class ScoreTable:
         own = self.ranks[winner]
         ranks = self.ranks + ((self.ranks <= own) & (own > 1))
         ranks[winner] = 1
-        return ranks
+        return cast(NDArray[np.int32], ranks)
 
     @cached_property
     def projected_means(self) -> Floats:

@@ -1,7 +1,6 @@
 """Run tasks on the joblib backend that the user made active."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
@@ -41,7 +40,7 @@ class BackendExecutor(Executor):
 
     def run(self, tasks: list[Task]) -> Iterator[Batch]:
         """Yield outcomes as tasks finish."""
-        streams: Any = get_active_backend()[0].supports_return_generator
+        streams: bool = get_active_backend()[0].supports_return_generator
         parallel = Parallel(self.n_jobs, return_as="generator_unordered" if streams else "list")
         pieces = divide_into(tasks, _TASKS_PER_JOB * self.n_jobs)
         for batches in parallel(

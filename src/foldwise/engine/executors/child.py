@@ -38,7 +38,7 @@ class _Child:
         shutil.rmtree(self.folder, ignore_errors=True)
         os._exit(0)
 
-    def reply(self, kind: str, payload: Any = None) -> None:
+    def reply(self, kind: str, payload: object = None) -> None:
         try:
             pickle.dump((kind, payload), self.replies)
             self.replies.flush()

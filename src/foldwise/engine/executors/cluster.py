@@ -8,11 +8,11 @@ import pickle
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from time import monotonic
-from typing import Any
+from typing import cast
 from uuid import uuid4
 
 import cloudpickle
-from distributed import KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
 from foldwise.engine.executors._base import Executor, WorkerLost, WorkerPool
 from foldwise.engine.executors.remote import RemoteProblem
@@ -33,25 +33,30 @@ class _Holder(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, remote: RemoteProblem) -> None:
         self.remote = remote
 
-    def teardown(self, worker: Any) -> None:
+    def teardown(self, worker: object) -> None:
         self.remote.close()
 
 
-def _run_task(name: str, task: bytes, guarded: bool, timeout: float | None) -> Any:
-    return get_worker().plugins[name].remote.run_whole(pickle.loads(task), guarded, timeout)
+def _run_task(
+    name: str, task: bytes, guarded: bool, timeout: float | None
+) -> tuple[list[Batch], WorkerLost | None]:
+    return cast(
+        "tuple[list[Batch], WorkerLost | None]",
+        get_worker().plugins[name].remote.run_whole(pickle.loads(task), guarded, timeout),
+    )
 
 
 class ClusterExecutor(Executor):
     """Keeps a bounded number of tasks in flight on a ``distributed.Client``."""
 
-    def __init__(self, state: WorkerState, client: Any, timeout: float | None) -> None:
+    def __init__(self, state: WorkerState, client: Client, timeout: float | None) -> None:
         if client.asynchronous or client.status == "closed":
             raise InputError(
                 "The client is closed or asynchronous. Pass an open distributed.Client, made "
                 "without asynchronous=True."
             )
         self.client, self.timeout, self.name = client, timeout, f"foldwise-{uuid4().hex}"
-        self.futures: set[Any] = set()
+        self.futures: set[Future] = set()
         # Candidates that may have killed workers. From then on they run in a child process.
         self.suspects: set[int] = set()
         try:

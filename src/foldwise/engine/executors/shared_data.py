@@ -9,7 +9,6 @@ import tempfile
 import warnings
 import weakref
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 
@@ -55,7 +54,7 @@ def portable_filters() -> list[bytes]:
     ]
 
 
-def _known(category: Any) -> bool:
+def _known(category: object) -> bool:
     """Tell whether loading a category spares the worker a heavy import."""
     return category.__module__.partition(".")[0] in ("builtins", "sklearn")
 
@@ -63,7 +62,7 @@ def _known(category: Any) -> bool:
 def load_shared_data(folder: str) -> tuple[Problem, list[bytes]]:
     """Load a problem and its warning filters, mapping the arrays copy-on-write."""
     count, body = pickle.loads(Path(folder, "problem").read_bytes())
-    buffers: list[Any] = []
+    buffers: list[mmap.mmap] = []
     for i in range(count):
         with Path(folder, str(i)).open("rb") as file:
             buffers.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from joblib.parallel import LokyBackend, get_active_backend
@@ -43,7 +43,7 @@ def thread_limit(threads: int | None) -> int:
     return int(min(_sklearn.openmp_threads(), threads or sys.maxsize))
 
 
-def suits_a_thread(estimators: Any, threads: int | None = None) -> bool:
+def suits_a_thread(estimators: object, threads: int | None = None) -> bool:
     """Tell whether library estimators run as fast in a second thread.
 
     With a team of its own beside the main thread's, GNU OpenMP sleeps between parallel
@@ -118,7 +118,7 @@ class ThreadWorker:
             _abandon(thread)
 
 
-def interruptibly(function: Callable[[], T], model: Any) -> T:
+def interruptibly(function: Callable[[], T], model: object) -> T:
     """Call a function that fits a model, without letting its native code hold up Ctrl-C."""
     if not (may_leave_main_thread() and suits_a_thread(model)):
         return function()

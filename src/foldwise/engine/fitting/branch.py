@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise import _sklearn
 from foldwise._identity import SCALARS
-from foldwise._typing import Array
+from foldwise._typing import Array, Model, Samples
 from foldwise.core.cv.folds import Fold
 from foldwise.engine.planning.steps import Step
 from foldwise.engine.problem import Problem
@@ -22,9 +22,9 @@ from foldwise.shortcuts._inputs import copy_rows
 class Branch:
     """The rows after some steps, and each candidate's share of the time spent so far."""
 
-    X: Any
-    queries: list[Any]
-    y: Any = None
+    X: Samples
+    queries: list[Samples]
+    y: Samples | None = None
     depth: int = 0
     fit_time: float = 0.0
     score_time: float = 0.0
@@ -33,14 +33,19 @@ class Branch:
     # The error of a step that was fitted but could not transform the queries.
     broken: Exception | None = None
     # For scorers that need the whole estimator: the fitted steps. Queries then stay raw.
-    fitted: tuple[Any, ...] = ()
+    fitted: tuple[Model, ...] = ()
     # Names these rows in the cache, or None if they do not belong there.
     key: Hashable = None
     relabelled: bool = False
 
     @classmethod
     def root(
-        cls, problem: Problem, fold: Fold, train: Array, pairwise: Any, cache: "BranchCache"
+        cls,
+        problem: Problem,
+        fold: Fold,
+        train: Array,
+        pairwise: Model | None,
+        cache: "BranchCache",
     ) -> "Branch":
         """Slice a fold. `pairwise` is an estimator that takes a precomputed matrix, or None."""
         sides = [rows for rows in (train, fold.test, fold.second_test) if rows is not None]
@@ -57,7 +62,7 @@ class Branch:
             root = cache.add(key, cls(X, [*tests, X] if problem.train_scores else tests))
         return replace(root, relabelled=fold.relabel is not None)
 
-    def then(self, X: Any, queries: list[Any], seconds: float) -> "Branch":
+    def then(self, X: Samples, queries: list[Samples], seconds: float) -> "Branch":
         """Return the branch one step further down."""
         changes = {"depth": self.depth + 1, "fit_time": self.fit_time + seconds}
         return replace(self, X=X, queries=queries, memo={}, key=None, **changes)  # type: ignore[arg-type]
@@ -116,10 +121,10 @@ def _key(parent: Branch, step: Step) -> Hashable:
     return parent.key, step.key
 
 
-def _size(rows: Any) -> int:
+def _size(rows: object) -> int:
     if isinstance(rows, list | tuple):
         return sum(map(_size, rows))
-    if hasattr(rows, "indices"):
+    if hasattr(rows, "indices") and hasattr(rows, "data"):
         return int(2 * rows.data.nbytes)
     if hasattr(rows, "nbytes"):
         return int(rows.nbytes)

@@ -7,15 +7,15 @@ step is fitted, and reach the model through the fitted steps.
 
 import warnings
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from foldwise import _sklearn
-from foldwise._typing import Estimator, Model, Params, Samples
+from foldwise._typing import Model, Params, Samples
 from foldwise.core.cv.inner import stopping_split
 from foldwise.core.cv.plan import CVPlan
 from foldwise.engine.fitting.own_cv import inner_folds
@@ -42,7 +42,7 @@ _PATIENCE = {
 }
 
 
-def _library(model: Any) -> str | None:
+def _library(model: Model) -> str | None:
     kind = type(model)
     library = kind.__module__.partition(".")[0]
     boosts = library != "sklearn" or kind.__name__.startswith("HistGradientBoosting")
@@ -50,7 +50,7 @@ def _library(model: Any) -> str | None:
     return library if library in _ROWS and boosts and not ranks else None
 
 
-def stops_early(estimator: Estimator, fit_params: Params, cv: CVPlan, last: bool = False) -> bool:
+def stops_early(estimator: Model, fit_params: Params, cv: CVPlan, last: bool = False) -> bool:
     """Tell whether an estimator must be fitted with `fit_with_stopping`.
 
     `last` says that it ends a pipeline. Where scikit-learn's way is sound, it is kept.
@@ -71,7 +71,7 @@ def stops_early(estimator: Estimator, fit_params: Params, cv: CVPlan, last: bool
     return _is_told_to_stop(model, library, given) and (last or not has_rows)
 
 
-def _is_told_to_stop(model: Any, library: str, given: Params) -> bool:
+def _is_told_to_stop(model: Model, library: str, given: Params) -> bool:
     settings = vars(model)  # a hundredth of the cost of get_params
     patience = next((settings[name] for name in _PATIENCE[library] if name in settings), None)
     callbacks = [*(given.get("callbacks") or ()), *(settings.get("callbacks") or ())]
@@ -120,7 +120,7 @@ def fit_with_stopping(estimator: Model, X: Samples, y: Samples, params: Params, 
         model.fit(X, y, **_arguments(library, X_stop, y_stop, per_row) | params)
 
 
-def _arguments(library: str, X: Any, y: Any, per_row: Params) -> Params:
+def _arguments(library: str, X: Samples, y: Samples, per_row: Params) -> Params:
     twins = {_TWINS[library][name]: value for name, value in per_row.items()}
     if library == "sklearn":
         return {"X_val": X, "y_val": y} | twins
@@ -131,15 +131,15 @@ def _arguments(library: str, X: Any, y: Any, per_row: Params) -> Params:
 class _Catcher(BaseEstimator):  # type: ignore[misc]
     """Stands in for a pipeline's last step, to catch what would have reached it."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
 
-    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+    def fit(self, X: Samples, y: Samples, **params: object) -> Self:
         self.caught_ = X, y, params
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Samples) -> Samples:
         return X
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRouter:
         return get_routing_for_object(self.model)

@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from foldwise import _sklearn
 from foldwise._typing import Indices, Model, Params, Samples
-from foldwise.core.cv.folds import number_groups
+from foldwise.core.cv.groups import number_groups
 from foldwise.engine.scoring.rows import take
 from foldwise.engine.scoring.stand_ins import StandIn, all_outputs
 
@@ -52,7 +52,7 @@ def _fit(
     given = self.estimators if stacks else [("estimator", _sklearn.calibrated_estimator(self))]
     bases = {name: base for name, base in given if base != "drop"}
     # A stack numbers the classes for its base models.
-    target = number_groups(y) if stacks and is_classifier(self) and np.ndim(y) == 1 else y
+    target = number_groups(y) if stacks and is_classifier(self) and np.asarray(y).ndim == 1 else y
     routed = process_routing(self, "fit", **params) if _sklearn.routing_enabled() else None
 
     def fitted(name: str, rows: Indices) -> Model:
@@ -70,6 +70,7 @@ def _fit(
         stand_ins[name] = StandIn(model, outputs, getattr(model, "classes_", None))
     tested = np.concatenate([fold.test for fold in plan.folds])
     weights = {} if sample_weight is None else {"sample_weight": take(sample_weight, tested)}
+    settings: Params
     if stacks:
         settings = {"cv": "prefit", "estimators": [(k, stand_ins.get(k, v)) for k, v in given]}
     else:

@@ -14,15 +14,17 @@ from typing import Self, cast
 
 import numpy as np
 from sklearn.base import is_regressor
-from sklearn.model_selection import BaseCrossValidator, StratifiedShuffleSplit
+from sklearn.model_selection import StratifiedShuffleSplit
 
 from foldwise import _sklearn
 from foldwise._identity import SCALARS, is_estimator
 from foldwise._typing import Estimator, Indices, Model, Samples, Split
 from foldwise.core.cv.choosing import count_splits, listed_splits, reusable_cv
-from foldwise.core.cv.folds import Fold, number_groups
+from foldwise.core.cv.folds import Fold
+from foldwise.core.cv.groups import number_groups
 from foldwise.core.cv.inner import inner_plan
 from foldwise.core.cv.plan import CVPlan
+from foldwise.core.cv.splitters import GroupSplitter
 from foldwise.engine.fitting.forward import fit_forward, restore_class
 
 # Without a cv these do not split: chains train on the true labels, and ridge has a closed form.
@@ -37,7 +39,7 @@ def cv_owners(value: object, cv: CVPlan) -> list[Model]:
         held, found = value.values() if isinstance(value, dict) else value, []
     elif is_estimator(value) and not _sklearn.is_frozen(value):
         settings = getattr(value, "__dict__", {})
-        found = [cast(Model, value)] * ("cv" in settings and _must_follow(cast(Model, value), cv))
+        found = [value] * ("cv" in settings and _must_follow(value, cv))
         if getattr(value, "_follows_plan", False):  # a foldwise search sees to those inside it
             return found
         held = [
@@ -63,7 +65,7 @@ def _must_follow(owner: Model, cv: CVPlan) -> bool:
     return cv.has_dependent_rows or bool(listed_splits(reusable_cv(owner)))
 
 
-class InnerSplitter(_sklearn.GroupsConsumerMixin, BaseCrossValidator):  # type: ignore[misc]
+class InnerSplitter(GroupSplitter):
     """Splits the rows of one fit as an estimator's ``cv`` asks, as far as the plan allows.
 
     scikit-learn does not tell a splitter which rows it has, so they are known by their number.
@@ -99,7 +101,7 @@ class InnerSplitter(_sklearn.GroupsConsumerMixin, BaseCrossValidator):  # type: 
         return plan.with_folds([self._registered(plan, fold) for fold in plan.folds])
 
     def _registered(self, plan: CVPlan, fold: Fold) -> Fold:
-        """Note a fold's rows for the splitters inside, dropping a few to make their number unique."""
+        """Note a fold's rows for the splitters inside, less a few if their number is taken."""
         for size in range(fold.n_train, 0, -1):
             own = plan.subset(fold.train[:size])
             if np.array_equal(

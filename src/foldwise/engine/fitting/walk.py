@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
 from traceback import format_exc
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from foldwise.shortcuts import Data, Decline, Predicted
 _BATCH_SECONDS = 0.02
 _BATCH_ROWS = 1 << 17
 
-# Told before each fit whom it is for, and whether each of them would run that very fit.
+# Called before each fit with its candidates, and whether each, fitted alone, would run that fit.
 Announce = Callable[[list[int], bool], None]
 
 
@@ -105,7 +105,7 @@ class Walk:
         if isinstance(holder[0], str):
             yield self._fail(node, holder[0])
         else:
-            yield from self._descend(node.children, holder)
+            yield from self._descend(node.children, cast(list[Branch], holder))
 
     # Intermediate steps
 
@@ -188,7 +188,7 @@ class Walk:
         watcher = self.task.watchers.get(node.candidates[0], nullcontext)
         try:
             with watcher(model):
-                if step.stops:
+                if step.stops and branch.y is not None:
                     cv = self.problem.cv.subset(self.train)
                     fit_with_stopping(model, branch.X, branch.y, self.fit_params, cv)
                 else:

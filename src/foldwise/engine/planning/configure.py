@@ -1,20 +1,20 @@
 """Set a candidate's parameters, and explain a name that the estimator does not have."""
 
 from difflib import get_close_matches
-from typing import Any
+from typing import cast
 
 from sklearn.base import clone
 
-from foldwise._typing import Params
+from foldwise._typing import Estimator, Model, Params
 from foldwise.errors import InputError
 
 
-def configure(estimator: Any, params: Params) -> Any:
+def configure(estimator: Estimator, params: Params) -> Model:
     """Return an unfitted copy of the estimator with a candidate's parameters."""
     if not params:
-        return clone(estimator)
+        return cast(Model, clone(estimator))
     try:
-        return clone(estimator).set_params(**clone(params, safe=False))
+        return cast(Model, clone(estimator).set_params(**clone(params, safe=False)))
     except (ValueError, AttributeError) as error:
         known = _known_names(estimator, params)
         if unknown := [name for name in params if name not in known]:
@@ -22,7 +22,7 @@ def configure(estimator: Any, params: Params) -> Any:
         raise
 
 
-def _known_names(estimator: Any, params: Params) -> list[str]:
+def _known_names(estimator: Estimator, params: Params) -> list[str]:
     """List the valid names once the candidate's own steps are swapped in."""
     known = estimator.get_params()
     for name in sorted(params, key=len):
@@ -35,7 +35,7 @@ def _known_names(estimator: Any, params: Params) -> list[str]:
     return list(known)
 
 
-def _explain(name: str, estimator: Any, known: list[str]) -> str:
+def _explain(name: str, estimator: Estimator, known: list[str]) -> str:
     def ending(key: str) -> str:
         return key.rpartition("__")[2].lower()
 

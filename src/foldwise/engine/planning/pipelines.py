@@ -8,7 +8,7 @@ import copy
 from collections.abc import Hashable
 from contextlib import suppress
 from itertools import chain as flatten
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from sklearn.pipeline import Pipeline
 
@@ -17,7 +17,7 @@ from foldwise._identity import is_estimator
 from foldwise._typing import Estimator, Model, Params
 from foldwise.engine.planning.configure import configure
 
-Path = tuple[str, ...]
+StepPath = tuple[str, ...]
 # For each of a step's methods: its keyword, and the problem's fit parameter that fills it.
 Route = dict[str, dict[str, str]]
 _IMBLEARN = ("imblearn.pipeline", "Pipeline")
@@ -26,9 +26,9 @@ _IMBLEARN = ("imblearn.pipeline", "Pipeline")
 class Component(NamedTuple):
     """An estimator somewhere in a candidate, with the parameters that are meant for it."""
 
-    template: Any
+    template: Model
     params: Params
-    path: Path
+    path: StepPath
     route: Route
     resamples: bool = False
     # Whether it is the very first step, whose tags say if X is a precomputed matrix.
@@ -45,7 +45,7 @@ class Disassembler:
     def __init__(self, fit_params: Params) -> None:
         self._has_metadata = bool(fit_params)
         # By ids. Each entry holds its objects, so that their ids stay theirs.
-        self._routings: dict[Hashable, tuple[Any, Any]] = {}
+        self._routings: dict[Hashable, tuple[dict[str, Route], object]] = {}
 
     def parts(self, whole: Component) -> list[Component]:
         """Return a candidate's steps in order, or else the candidate as it is."""
@@ -84,7 +84,9 @@ class Disassembler:
                 parts.append(part)
         return parts
 
-    def _routes(self, whole: Component, steps: list[tuple[str, Any]], method: str) -> Any:
+    def _routes(
+        self, whole: Component, steps: list[tuple[str, Model]], method: str
+    ) -> dict[str, Route]:
         """Let the pipeline route the names of the fit parameters in place of their values."""
         key = (whole.path, id(whole.template), *(id(step) for _, step in steps))
         if key not in self._routings:
@@ -108,14 +110,14 @@ class Disassembler:
         return bool(self._has_metadata and swaps) or "transform" in part.route
 
 
-def _is_pipeline(estimator: Any) -> bool:
+def _is_pipeline(estimator: Model) -> bool:
     kind = type(estimator)
     if kind is not Pipeline and (kind.__module__, kind.__name__) != _IMBLEARN:
         return False
     return not (estimator.verbose or _sklearn.callbacks(estimator))
 
 
-def assemble(estimator: Any, params: Params, fitted: dict[Path, Any]) -> Any:
+def assemble(estimator: Estimator, params: Params, fitted: dict[StepPath, Model]) -> Model:
     """Return the whole fitted pipeline that a candidate's fitted steps make up."""
     whole = configure(estimator, params)
     for (*parents, name), step in fitted.items():
@@ -127,7 +129,7 @@ def assemble(estimator: Any, params: Params, fitted: dict[Path, Any]) -> Any:
 
 
 def last_step(estimator: Estimator, params: Params | None = None) -> tuple[str, Model]:
-    """Return the prefix that reaches a pipeline's last step, and the step as a candidate sets it."""
+    """Return the prefix of a pipeline's last step, and that step as a candidate sets it."""
     prefix = ""
     while isinstance(estimator, Pipeline) and estimator.steps:
         name, step = estimator.steps[-1]

@@ -1,11 +1,12 @@
 """The tree of shared work: plain data, made before anything is fitted."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import chain as flatten
 from typing import Any, Self
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Estimator
 from foldwise.core.cv.folds import Fold
 from foldwise.engine.planning.steps import Chain, Step
 
@@ -80,7 +81,9 @@ class Task:
     piece: bool = False
     retry: bool = False
     # For each candidate, a context manager to put around its fit.
-    watchers: Mapping[int, Callable[[Any], Any]] = field(default_factory=dict)
+    watchers: Mapping[int, Callable[[Estimator], AbstractContextManager[None]]] = field(
+        default_factory=dict
+    )
     # Quick tasks that travel with this one, and whose outcomes return in one batch.
     followers: tuple["Task", ...] = ()
 
@@ -89,7 +92,7 @@ class Task:
         return replace(self, plan=self.plan.only(candidates), piece=True, followers=(), **changes)
 
     def divide(self, parts: int) -> list["Task"]:
-        """Cut the task into at most so many, between final fits."""
+        """Cut the task into at most `parts` tasks, between final fits."""
         units = self.plan.units()
         parts = min(parts, len(units))
         cuts = [len(units) * part // parts for part in range(parts + 1)]
@@ -97,6 +100,6 @@ class Task:
 
 
 def divide_into(tasks: list[Task], count: int) -> list[Task]:
-    """Divide tasks until there are about so many, where their plans allow it."""
+    """Divide tasks until there are about `count`, where their plans allow it."""
     parts = -(-count // len(tasks))
     return tasks if parts == 1 else [piece for task in tasks for piece in task.divide(parts)]

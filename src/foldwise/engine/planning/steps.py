@@ -3,18 +3,18 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
 from foldwise import _sklearn
 from foldwise._identity import SCALARS, estimator_identity, identity, is_library_code
-from foldwise._typing import Params
+from foldwise._typing import Model, Params
 from foldwise.engine.fitting.early_stopping import stops_early
 from foldwise.engine.fitting.own_cv import cv_owners
 from foldwise.engine.planning.configure import configure
-from foldwise.engine.planning.pipelines import Component, Disassembler, Path, Route
+from foldwise.engine.planning.pipelines import Component, Disassembler, Route, StepPath
 from foldwise.engine.scoring.scoring import BatchScorer
 from foldwise.shortcuts import Decline, Shortcut, shortcuts_for
 from foldwise.shortcuts.inert import inert_params
@@ -25,9 +25,9 @@ class Step:
     """One configured, unfitted estimator. Equal steps are the same object."""
 
     key: int
-    estimator: Any
+    estimator: Model
     # The estimator and the parameters from which a plain fit starts, as in scikit-learn.
-    recipe: tuple[Any, Params]
+    recipe: tuple[Model, Params]
     route: Route
     resamples: bool
     trusted: bool
@@ -64,7 +64,7 @@ class Chain(NamedTuple):
 
     params: Params
     steps: tuple[Step, ...]
-    paths: tuple[Path, ...]
+    paths: tuple[StepPath, ...]
     pairwise: bool
     # Whether the scorers need the whole fitted estimator rather than its predictions.
     inspected: bool
@@ -89,7 +89,7 @@ class Chains:
         self._steps: dict[Hashable, Step] = {}
         self._groups: dict[Hashable, int] = {}
         # Caches by id. Each entry holds its objects, so that their ids stay theirs.
-        self._templates: dict[int, tuple[Any, Any, Params]] = {}
+        self._templates: dict[int, tuple[Model, Model, Params]] = {}
         self._made: dict[Hashable, tuple[Step, Component]] = {}
         self._readable: dict[int, bool] = {}
         self._pairwise: dict[int, bool] = {}
@@ -97,7 +97,7 @@ class Chains:
 
     def chain(self, params: Params) -> Chain:
         """Return a candidate's chain, or refuse a parameter that the estimator lacks."""
-        whole = Component(self.problem.estimator, params, (), self._route)
+        whole = Component(cast(Model, self.problem.estimator), params, (), self._route)
         if not self.unshared:
             with suppress(ValueError, TypeError, AttributeError):  # the whole explains it better
                 chain = self._link(params, self._disassembler.parts(whole))
@@ -180,7 +180,7 @@ class Chains:
             step.shortcut, step.group = shortcut, self._groups.setdefault(group, len(self._groups))
             return
 
-    def _configure(self, part: Component) -> tuple[Any, Params]:
+    def _configure(self, part: Component) -> tuple[Model, Params]:
         """Return a part's estimator, which is never fitted itself, and its parameters."""
         if id(part.template) not in self._templates:
             unfitted = clone(part.template)
@@ -205,7 +205,7 @@ class Chains:
         estimator = configure(unfitted, part.params)
         return estimator, estimator.get_params(deep=False)
 
-    def _accepts(self, kind: type, name: str, value: Any) -> bool:
+    def _accepts(self, kind: type, name: str, value: object) -> bool:
         if not isinstance(value, SCALARS):
             return _sklearn.accepts(kind, name, value)
         key = (kind, name, type(value), value)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from time import perf_counter
-from typing import Any
+from typing import cast
 
 from sklearn.base import is_classifier
 
-from foldwise._typing import Scores
+from foldwise._typing import Model, Samples, Scores
 from foldwise.engine.fitting.branch import Branch
 from foldwise.engine.outcome import Outcome
 from foldwise.engine.planning.pipelines import assemble
@@ -30,7 +30,9 @@ class FoldScorer:
             self.scored.append(train)
         self.n_rows = sum(len(rows.target_rows) for rows in self.scored)
 
-    def score_model(self, node: Node, model: Any, branch: Branch, seconds: float) -> list[Outcome]:
+    def score_model(
+        self, node: Node, model: Model, branch: Branch, seconds: float
+    ) -> list[Outcome]:
         """Score a fitted model, whose fit took `seconds`."""
         start = perf_counter()
         inspected = self.task.plan.chains[node.candidates[0]].inspected
@@ -38,7 +40,7 @@ class FoldScorer:
             return self.score_answers([node], [answer], model, branch, seconds, start)
         return [self._whole(candidate, model, branch, seconds) for candidate in node.candidates]
 
-    def _predict(self, model: Any, branch: Branch) -> Predicted | None:
+    def _predict(self, model: Model, branch: Branch) -> Predicted | None:
         """Predict once for all metrics. None leaves any failure for the scorer to report."""
         responses = self.scoring.responses(model)
         if branch.broken or responses is None:
@@ -57,7 +59,7 @@ class FoldScorer:
         self,
         group: list[Node],
         answers: list[Predicted],
-        model: Any,
+        model: Model,
         branch: Branch,
         seconds: float,
         start: float,
@@ -72,7 +74,7 @@ class FoldScorer:
                     candidate,
                     self.task.index,
                     None,
-                    collected=collect(StandIn.of(model, answer, 0), None),
+                    collected=collect(cast(Model, StandIn.of(model, answer, 0)), None),
                 )
                 for answer in answers
                 for candidate in group[answer.member].candidates
@@ -95,14 +97,18 @@ class FoldScorer:
             for candidate in group[answer.member].candidates
         ]
 
-    def _whole(self, candidate: int, model: Any, branch: Branch, seconds: float) -> Outcome:
+    def _whole(self, candidate: int, model: Model, branch: Branch, seconds: float) -> Outcome:
         """Hand the scorer a real fitted estimator and the rows that it takes."""
         chain, start = self.task.plan.chains[candidate], perf_counter()
         if chain.inspected and chain.paths != ((),):
             fitted = dict(zip(chain.paths, [*branch.fitted, model], strict=True))
             model = assemble(self.problem.estimator, chain.params, fitted)
+        queries: Sequence[Samples | None]
         if branch.broken:
-            model, queries = BrokenModel(model, branch.broken), [None] * len(self.scored)
+            model, queries = (
+                cast(Model, BrokenModel(model, branch.broken)),
+                [None] * len(self.scored),
+            )
         else:  # the steps above may write into the rows again, for each candidate
             queries = list(map(copy_rows, branch.queries)) if branch.fitted else branch.queries
         scored = zip(queries, self.scored, strict=True) if self.problem.scorer is not None else ()

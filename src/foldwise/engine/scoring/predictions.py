@@ -28,7 +28,7 @@ class Predictions:
         self._kept: dict[int, Array] = {}
 
     def expect(self, metric: VectorizedMetric | None, n_candidates: int) -> None:
-        """Make room for so many candidates, dropping rows if need be."""
+        """Make room for `n_candidates` candidates, dropping rows if need be."""
         fraction = 0.0
         if metric is not None:
             k = metric.n_classes

@@ -1,12 +1,12 @@
 """Select rows, and hold the target in the forms that scorers and fast metrics take."""
 
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from foldwise import _sklearn
-from foldwise._typing import Array, Params
+from foldwise._typing import Array, Params, Samples
 from foldwise.core.metrics.formulas import VectorizedMetric
 from foldwise.engine.problem import Problem
 from foldwise.shortcuts._inputs import code_names
@@ -20,7 +20,7 @@ class RowSubset:
         self.target_rows = rows if relabel is None else relabel[rows]
 
     @cached_property
-    def y(self) -> Any:
+    def y(self) -> Samples | None:
         """The target, in its own container."""
         return None if self._problem.y is None else take(self._problem.y, self.target_rows)
 
@@ -30,17 +30,17 @@ class RowSubset:
         return _sklearn.take_params(self._problem.X, self._problem.score_params, self._rows)  # type: ignore[no-any-return]
 
 
-def take(container: Any, rows: Array) -> Any:
+def take(container: Samples, rows: Array) -> Samples:
     """Select rows, keeping the container."""
     if type(container) is np.ndarray:
         return container.take(rows, axis=0) if container.flags.c_contiguous else container[rows]
-    return _sklearn.take_rows(container, rows)
+    return cast(Samples, _sklearn.take_rows(container, rows))
 
 
 class EncodedTarget:
     """The target in the form that `metrics` takes."""
 
-    def __init__(self, y: Any) -> None:
+    def __init__(self, y: Samples | None) -> None:
         array = np.asarray(y) if y is not None and not hasattr(y, "toarray") else np.empty((0, 0))
         self.array = array if array.ndim == 1 else None
 

@@ -6,7 +6,7 @@ Otherwise scikit-learn's scorer reads them from a stand-in for the model.
 """
 
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
 from foldwise import _sklearn
-from foldwise._typing import Array, Floats, Model, Scorer, Scores
+from foldwise._typing import Array, Floats, Model, Samples, Scorer, Scores
 from foldwise.core.metrics.formulas import (
     VectorizedMetric,
     classification_metric,
@@ -64,7 +64,7 @@ class BatchScorer:
         self.weighted = self._who_gets_weights()
         self._responses: dict[Hashable, Responses] = {}
 
-    def responses(self, model: Any) -> Responses | None:
+    def responses(self, model: Model) -> Responses | None:
         """Return how a model is scored from its predictions, or None if that is not enough."""
         if self.problem.config["array_api_dispatch"]:
             return None
@@ -87,7 +87,7 @@ class BatchScorer:
             self._responses[key] = Responses(methods, metrics)
         return self._responses[key]
 
-    def kept_metric(self, model: Any) -> VectorizedMetric | None:
+    def kept_metric(self, model: Model) -> VectorizedMetric | None:
         """Return the fast form of the metric whose predictions are kept for a model."""
         if self.kept_name is None or not (responses := self.responses(model)):
             return None
@@ -105,7 +105,7 @@ class BatchScorer:
         return _sklearn.ScorerParts(function, {}, 1, ("predict",)) if function else None
 
     def _metric(
-        self, model: Any, parts: _sklearn.ScorerParts, method: str
+        self, model: Model, parts: _sklearn.ScorerParts, method: str
     ) -> VectorizedMetric | None:
         (function, kwargs, sign, _), metric = parts, None
         if is_regressor(model) and self.target.values is not None:
@@ -166,7 +166,7 @@ class BatchScorer:
         return P[:, :, metric.positive].copy() if len(classes) == 2 else P
 
     def score_predictions(
-        self, model: Any, answers: Sequence[Predicted], query: int, rows: RowSubset
+        self, model: Model, answers: Sequence[Predicted], query: int, rows: RowSubset
     ) -> tuple[list[Scores], Array | None]:
         """Score answers of one fit on one query. Also return the predictions to keep."""
         responses = self.responses(model)
@@ -194,7 +194,7 @@ class BatchScorer:
         if metric.reads in ("value", "probability") and P.dtype != float:
             if metric.name not in _SAME_IN_SINGLE or P.dtype != np.float32 or self.weighted[name]:
                 return np.nan
-            dtype = _sklearn.metric_dtype(self.problem.y, P.dtype)
+            dtype = _sklearn.metric_dtype(cast(Samples, self.problem.y), P.dtype)
             y, P = y.astype(dtype), P.astype(dtype)
         # scikit-learn needs every class present.
         if metric.reads in ("rank", "probability") and len(np.unique(y)) < metric.n_classes:
@@ -212,7 +212,7 @@ class BatchScorer:
             return [dict(zip(self.scorers, column, strict=True)) for column in table.T.tolist()]
         return table[0].tolist()  # type: ignore[no-any-return]
 
-    def score_model(self, model: Any, X: Any, rows: RowSubset) -> Scores:
+    def score_model(self, model: object, X: Samples | None, rows: RowSubset) -> Scores:
         """Let scikit-learn score a fitted model."""
         scorer, failure = self.problem.scorer, self.problem.error_score
         failure = failure if failure == "raise" else FailedScore(failure)

@@ -1,12 +1,12 @@
 """What scikit-learn's scorers are handed in place of a fitted model."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils import Tags, get_tags
 
-from foldwise._typing import Array, Estimator, Samples
+from foldwise._typing import Array, Estimator, Model, Samples
 from foldwise.core.metrics.scorers import default_metric
 from foldwise.shortcuts import Predicted
 
@@ -65,7 +65,7 @@ def all_outputs(model: Estimator, X: Samples) -> dict[str, Array]:
 class BrokenModel:
     """A model behind a step that could not transform the rows to score."""
 
-    def __init__(self, model: Any, error: Exception) -> None:
+    def __init__(self, model: Model, error: Exception) -> None:
         self._model, self._error = model, error
 
     def __getattr__(self, name: str) -> object:

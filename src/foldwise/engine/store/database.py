@@ -8,14 +8,14 @@ import sqlite3
 import time
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from foldwise._typing import Array, StorePath
+from foldwise._typing import Array, FilePath, Json, StorePath
 from foldwise.errors import InputError
 
 FORMAT = 1
@@ -33,7 +33,7 @@ PRAGMA user_version = {FORMAT};
 """
 
 T = TypeVar("T")
-Entry = tuple[bytes, dict[str, Any], Array | None]
+Entry = tuple[bytes, Json, Array | None]
 
 
 class StoreError(InputError):
@@ -47,7 +47,7 @@ class StoreWarning(UserWarning):
 class Store:
     """Entries by key. Several processes may use one store at once."""
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: FilePath) -> None:
         self.path = Path(folder).expanduser() / FILE_NAME
         self._db = sqlite3.connect(":memory:")
         try:
@@ -113,7 +113,7 @@ class Store:
         if rows:
             self._attempt(lambda: self._insert("outcomes", rows))
 
-    def _insert(self, table: str, rows: list[Any]) -> None:
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
         with self._db:
             marks = ",".join("?" * len(rows[0]))
             self._db.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows)
@@ -170,7 +170,7 @@ class Store:
             ) from error
 
 
-def _readable_rows(path: Path) -> Iterator[tuple[str, Any]]:
+def _readable_rows(path: Path) -> Iterator[tuple[str, tuple[object, ...]]]:
     """Yield the rows of a damaged file, one by one, so that a bad page hides only its own."""
     with closing(sqlite3.connect(path)) as db, suppress(sqlite3.Error):
         db.execute(

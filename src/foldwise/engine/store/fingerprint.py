@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 
 from foldwise import __version__
+from foldwise._typing import Array, Params
 
 _INSTALLED = (
     *site.getsitepackages(),
@@ -50,13 +51,13 @@ class Fingerprinter:
     """Digests values. Classes and functions are read once, as they were when first met."""
 
     def __init__(self) -> None:
-        self._code: dict[int, tuple[Any, bytes]] = {}
+        self._code: dict[int, tuple[object, bytes]] = {}
         self._open: list[int] = []
         self._loops = 0
         versions = [_version(name) for name in ("sklearn", "numpy", "scipy")]
         self._salt = repr([__version__, platform.python_version(), versions]).encode()
 
-    def of(self, value: Any) -> bytes:
+    def of(self, value: object) -> bytes:
         """Return a value's digest, or raise `Unidentifiable`."""
         self._open.clear()
         try:
@@ -64,7 +65,7 @@ class Fingerprinter:
         except RecursionError as error:
             raise Unidentifiable("a very deeply nested object") from error
 
-    def _digest(self, value: Any) -> bytes:
+    def _digest(self, value: object) -> bytes:
         kind = type(value)
         if value is None or kind in (bool, int, float, complex, str, bytes, range):
             text = repr(value).encode()
@@ -83,7 +84,7 @@ class Fingerprinter:
             self._code[id(value)] = value, hasher.digest()
         return hasher.digest()
 
-    def _parts(self, value: Any) -> Iterator[Any]:
+    def _parts(self, value: Any) -> Iterator[object]:
         kind = type(value)
         if kind in (list, tuple):
             yield from value
@@ -113,7 +114,7 @@ class Fingerprinter:
             yield from _object_parts(value)
 
 
-def _array_parts(array: Any) -> Iterator[Any]:
+def _array_parts(array: Array) -> Iterator[object]:
     yield str(array.dtype), array.shape, array.flags.f_contiguous
     if array.dtype.kind in "OT" or array.dtype.hasobject:
         yield from array.ravel().tolist()
@@ -124,7 +125,7 @@ def _array_parts(array: Any) -> Iterator[Any]:
         yield np.ascontiguousarray(rows[start : start + step]).reshape(-1).view(np.uint8).data
 
 
-def _class_parts(kind: type) -> Iterator[Any]:
+def _class_parts(kind: type) -> Iterator[object]:
     yield kind.__qualname__
     if _is_installed(kind.__module__) and _is_importable(kind):
         yield kind.__module__, _version(kind.__module__)
@@ -135,7 +136,7 @@ def _class_parts(kind: type) -> Iterator[Any]:
         yield {name: item for name, item in vars(kind).items() if name not in _BOOKKEEPING}
 
 
-def _function_parts(function: FunctionType) -> Iterator[Any]:
+def _function_parts(function: FunctionType) -> Iterator[object]:
     # A wrapper borrows the name of what it wraps; its globals tell where its code lives.
     home = function.__globals__.get("__name__") or ""
     yield function.__qualname__
@@ -153,7 +154,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
             yield None
 
 
-def _referenced(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
+def _referenced(code: CodeType, namespace: Params) -> Iterator[object]:
     """Yield the globals that some code reads, and the modules that it imports."""
     earlier: list[Any] = [None, None]
     for instruction in dis.get_instructions(code):
@@ -170,7 +171,7 @@ def _referenced(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
             yield from _referenced(constant, namespace)
 
 
-def _imported(name: str, members: tuple[str, ...], package: str | None) -> Iterator[Any]:
+def _imported(name: str, members: tuple[str, ...], package: str | None) -> Iterator[object]:
     name = importlib.util.resolve_name(name, package)
     if importlib.util.find_spec(name.partition(".")[0]) is None:
         return
@@ -181,7 +182,7 @@ def _imported(name: str, members: tuple[str, ...], package: str | None) -> Itera
         yield [getattr(module, member, None) for member in members] or module
 
 
-def _object_parts(value: Any) -> Iterator[Any]:
+def _object_parts(value: Any) -> Iterator[object]:
     kind = type(value)
     if isinstance(value, property):
         yield value.fget, value.fset
@@ -204,14 +205,14 @@ def _object_parts(value: Any) -> Iterator[Any]:
         yield from _reduced(value)
 
 
-def _frame_parts(frame: Any) -> Iterator[Any]:
+def _frame_parts(frame: Any) -> Iterator[object]:
     """Read a frame by column: how pandas arranges its blocks is no part of its content."""
     yield type(frame), frame.index
     for name, column in frame.items() if frame.ndim == 2 else [(frame.name, frame)]:
         yield name, column.dtype, np.ascontiguousarray(column.to_numpy())
 
 
-def _reduced(value: Any) -> Iterator[Any]:
+def _reduced(value: Any) -> Iterator[object]:
     try:
         reducer = copyreg.dispatch_table.get(type(value))
         recipe = reducer(value) if reducer else value.__reduce_ex__(4)
@@ -234,7 +235,7 @@ def _binary(module: str) -> bytes:
 
 
 def _is_importable(value: Any) -> bool:
-    found: Any = sys.modules.get(value.__module__)
+    found: object = sys.modules.get(value.__module__)
     for name in value.__qualname__.split("."):
         found = getattr(found, name, None)
     return found is value or value.__module__ == "builtins"

@@ -1,24 +1,25 @@
 """What all figures share: where they are drawn, their colours, and their finish."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Params
 from foldwise.errors import InputError
 from foldwise.reporting.figures.lettering import keep_literal
 
 # From Okabe and Ito's palette. Shape or line style always says the same as colour.
 BLUE, ORANGE, SKY, GREY, INK = "#0072b2", "#d55e00", "#a9d6f0", "#8b929a", "#1c2530"
 SCORE_COLOURS = "viridis"
-STAR: dict[str, Any] = {"marker": "*", "ms": 13, "color": ORANGE, "mec": "white", "mew": 0.6}
+STAR: Params = {"marker": "*", "ms": 13, "color": ORANGE, "mec": "white", "mew": 0.6}
 # Narrow enough to read on a phone, or in one column of a paper.
 WIDTH = 4.8
 Place = Axes | Sequence[Axes] | Array | None
@@ -74,7 +75,7 @@ def _figure(ax: Axes) -> Figure:
     return figure
 
 
-def plain_ticks(axis: Any, count: int = 5, integer: bool = False) -> None:
+def plain_ticks(axis: Axis, count: int = 5, integer: bool = False) -> None:
     """Give an axis a few ticks that each show their whole value."""
     axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10], integer=integer))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
@@ -87,7 +88,7 @@ def _tick(value: float) -> str:
     return f"{value + 0:,.10g}"
 
 
-def key(ax: Axes, entries: dict[str, Any], columns: int = 4) -> None:
+def key(ax: Axes, entries: Mapping[str, Artist | tuple[Artist, ...]], columns: int = 4) -> None:
     """Put a legend above the axes, where it cannot cover data."""
     ax.legend(
         entries.values(),
@@ -123,7 +124,7 @@ def footnote(ax: Axes, lines: Sequence[str]) -> None:
 def dots(ax: Axes, x: Array, y: Array, **style: Any) -> Artist:
     """Draw points; many as an image, so that a vector file stays small."""
     many = len(x) > _MAX_VECTOR_POINTS
-    usual: dict[str, Any] = {
+    usual: Params = {
         "marker": "o",
         "ms": 2 if many else 4,
         "color": GREY,

@@ -115,7 +115,10 @@ def _title(record: Record, first: int, varied: list[str]) -> str:
     """Say what sets a branch apart from the other candidates."""
     results = record.results
     family = results.families[first]
-    kin = [i for i, each in enumerate(results.families) if each == family]
-    fixed = short_names(name for name in varied_names(results, kin) if name not in varied)
-    parts = [family * (len(kin) < len(results.params)), settings(results.params[first], fixed)]
+    same_family = [i for i, each in enumerate(results.families) if each == family]
+    fixed = short_names(name for name in varied_names(results, same_family) if name not in varied)
+    parts = [
+        family * (len(same_family) < len(results.params)),
+        settings(results.params[first], fixed),
+    ]
     return label(", ".join(filter(None, parts)), 46)

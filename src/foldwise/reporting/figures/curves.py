@@ -1,14 +1,15 @@
 """Training against validation scores, along a parameter or along the number of rows."""
 
+from collections.abc import Sequence, Sized
 from itertools import groupby, pairwise
-from typing import Any
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Params
 from foldwise.analysis.estimation.resampling import error_from_folds
 from foldwise.analysis.parameters import is_number
 from foldwise.analysis.spelling import plain_params
@@ -38,7 +39,7 @@ _NOTES = {
 
 
 def validation_curve(
-    values: Any,
+    values: object,
     train_scores: ArrayLike | None = None,
     test_scores: ArrayLike | None = None,
     *,
@@ -78,6 +79,7 @@ def validation_curve(
         values, metric = [results.params[i][name] for i in members], results.metric.name
         train_scores, test_scores = results.train_scores[members], results.scores[members]
         name = axis_title(name, results.params)
+    values = cast(Sequence[object], values)
     train, test = _checked(values, train_scores, test_scores)
     places, ticks = ruler(axis_of("", plain_params([{"": value} for value in values])), 8, 14)
     order, ax = places.argsort(kind="stable"), panel(ax, 3.2)
@@ -114,7 +116,7 @@ def learning_curve(
     -------
     Figure
     """
-    train, test = _checked(sizes, train_scores, test_scores)
+    train, test = _checked(np.asarray(sizes), train_scores, test_scores)
     fitted, gaps = train.mean(axis=1), (train - test).mean(axis=1)
     is_share = np.nanmin(fitted) >= 0 and np.nanmax(fitted) <= 1
     is_one_perfect = is_share or Metric(metric).range(fitted).best == 1
@@ -129,7 +131,7 @@ def learning_curve(
 
 
 def slice_through_winner(record: Record, name: str | None = None) -> tuple[str, list[int]]:
-    """Return a parameter, and the winner's kin with training scores that vary only that one."""
+    """Return a parameter, and the candidates of the winner's family with training scores that vary only that one."""
     results, own = record.results, record.verdict.params
     ranked = [each.name for each in record.verdict.importance if is_number(own.get(each.name))]
     for each in ranked if name is None else [find_parameter(name, results.params)]:
@@ -145,7 +147,7 @@ def slice_through_winner(record: Record, name: str | None = None) -> tuple[str, 
     return "", []
 
 
-def _checked(values: Any, *scores: ArrayLike | None) -> tuple[Array, Array]:
+def _checked(values: Sized, *scores: ArrayLike | None) -> tuple[Array, Array]:
     train, test = (np.asarray(each, float) for each in scores)
     if train.ndim != 2 or train.shape != test.shape or len(train) != len(values):
         raise InputError(
@@ -197,7 +199,7 @@ def _shade(ax: Axes, region: str, ends: tuple[float, float], whole: float, is_hi
     ax.axvspan(*ends, color=_SHADES[region], lw=0, zorder=0)
     if (share := (ends[1] - ends[0]) / whole) > 0.04:
         y, turn = (0.95, 0) if share > 0.2 else (0.25 if is_high else 0.62, 90)
-        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small"}
+        style: Params = {"ha": "center", "va": "center", "fontsize": "small"}
         ax.text(
             sum(ends) / 2, y, region, rotation=turn, transform=ax.get_xaxis_transform(), **style
         )

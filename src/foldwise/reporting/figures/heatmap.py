@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import offset_copy
 
+from foldwise._typing import Params
 from foldwise.analysis.wording import number
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
@@ -43,7 +43,7 @@ _KEY = {
 
 
 def heatmap(
-    search: Any,
+    search: object,
     x: str | None = None,
     y: str | None = None,
     *,
@@ -111,7 +111,7 @@ def draw_cells(
     return finish(*axes, bar.ax)
 
 
-def _named_records(search: Any) -> dict[str, Record]:
+def _named_records(search: object) -> dict[str, Record]:
     if isinstance(search, list | tuple):
         search = {f"Search {i}": each for i, each in enumerate(search, 1)}
     named = search if isinstance(search, Mapping) else {"": search}
@@ -177,7 +177,7 @@ def _draw(ax: Axes, cells: Cells, norm: Normalize) -> QuadMesh:
 
 def _mark(ax: Axes, cells: Cells) -> None:
     inset = offset_copy(ax.transData, ax.get_figure(root=True), x=5.5, y=-5.5, units="points")
-    style: dict[str, Any] = {"ls": "", "color": INK, "mec": "white", "mew": 0.3, "transform": inset}
+    style: Params = {"ls": "", "color": INK, "mec": "white", "mew": 0.3, "transform": inset}
     for status, marker, size in ((PLATEAU, "o", 3.5), (WINNER, "*", 10)):
         rows, columns = np.nonzero(cells.status == status)
         ax.plot(

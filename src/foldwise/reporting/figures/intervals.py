@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from foldwise._typing import Params
+from foldwise.analysis.comparison import Comparison
 from foldwise.analysis.estimation.intervals import interval_of
 from foldwise.analysis.estimation.split_scores import error_from_split_scores
 from foldwise.analysis.plateau import paired_error
@@ -56,10 +58,10 @@ class Row(NamedTuple):
     figures: str
     value: float
     interval: tuple[float, float]
-    style: dict[str, Any]
+    style: Params
 
 
-def leaderboard(search: Any, top: int = 8, *, ax: Place = None) -> Figure:
+def leaderboard(search: object, top: int = 8, *, ax: Place = None) -> Figure:
     """Draw the best candidates' mean scores with 95% intervals.
 
     Parameters
@@ -100,7 +102,7 @@ def leaderboard(search: Any, top: int = 8, *, ax: Place = None) -> Figure:
     return finish(ax)
 
 
-def estimates(search: Any, *, ax: Place = None) -> Figure:
+def estimates(search: object, *, ax: Place = None) -> Figure:
     """Draw ``best_score_``, the corrected estimate, the baseline and any test score.
 
     Parameters
@@ -133,7 +135,7 @@ def estimates(search: Any, *, ax: Place = None) -> Figure:
     return finish(ax)
 
 
-def differences(comparison: Any, *, ax: Place = None) -> Figure:
+def differences(comparison: Comparison, *, ax: Place = None) -> Figure:
     """Draw the paired differences that `foldwise.compare` found, with their intervals.
 
     Parameters
@@ -163,22 +165,24 @@ def differences(comparison: Any, *, ax: Place = None) -> Figure:
     ax = _draw(rows, ax, f"first less second, {comparison.metric}")
     for y in range(len(rows)):
         ax.plot([0, 0], [y - 0.2, y + 0.25], color=INK, lw=1)
-    footnote(ax, ["● differ    ○ cannot be told apart: the interval crosses zero"])
+    footnote(ax, ["● differ    ○ not significantly different: the interval crosses zero"])
     return finish(ax)
 
 
-def _row(name: str, value: float, interval: tuple[float, float], style: dict[str, Any]) -> Row:
+def _row(name: str, value: float, interval: tuple[float, float], style: Params) -> Row:
     known = f" ({span(interval)})" * bool(np.isfinite(interval).all())
     return Row(name, number(value) + known, value, interval, style)
 
 
 def _name(results: SearchResults, candidate: int, shown: list[int], room: int) -> str:
-    """Name a candidate by as many as fit of the parameters that best tell it from its kin."""
+    """Name a candidate by as many as fit of the parameters that best tell it from its family."""
     family, params = results.families[candidate], results.params[candidate]
     everyone = [i for i, each in enumerate(results.families) if each == family]
-    kin = [i for i in shown if results.families[i] == family]
-    short = short_names(varied_names(results, kin) or varied_names(results, everyone))
-    variety = {name: len({repr(results.params[i].get(name)) for i in kin}) for name in short}
+    same_family = [i for i in shown if results.families[i] == family]
+    short = short_names(varied_names(results, same_family) or varied_names(results, everyone))
+    variety = {
+        name: len({repr(results.params[i].get(name)) for i in same_family}) for name in short
+    }
     names = sorted((name for name in short if name in params), key=lambda name: -variety[name])
     prefix = [label(family, 20)] * (len(everyone) < len(results.params) or not names)
     parts = prefix + [settings(params, {name: short[name]}) for name in names]
@@ -190,7 +194,7 @@ def _name(results: SearchResults, candidate: int, shown: list[int], room: int) -
 
 def _draw(rows: Sequence[Row], place: Place, title: str) -> Axes:
     ax = panel(place, 0.95 + 0.38 * len(rows))
-    text: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "fontsize": "small"}
+    text: Params = {"transform": ax.get_yaxis_transform(), "fontsize": "small"}
     text |= {"va": "bottom", "in_layout": False}
     for y, row in enumerate(rows):
         ax.axhline(y, color="#e6e9ec", lw=0.6, zorder=0)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
@@ -16,8 +15,8 @@ from matplotlib.text import Text
 from foldwise._typing import Params
 
 
-def label(value: Any, width: int = 24) -> str:
-    """Write a value on one line, cutting out its middle if it is wider than so many letters."""
+def label(value: object, width: int = 24) -> str:
+    """Write a value on one line, cutting out its middle if it is wider than `width` letters."""
     text = _compact(value) if isinstance(value, float) else str(value)
     if len(text) > 2 * width:
         text = text[:width] + text[-width:]
@@ -39,7 +38,7 @@ def _compact(value: float) -> str:
     return text.replace("e-0", "e-").replace("e+0", "e")
 
 
-def distinct_labels(values: Sequence[Any], width: int = 24) -> list[str]:
+def distinct_labels(values: Sequence[object], width: int = 24) -> list[str]:
     """Label values, with more digits or with a number where they would otherwise look alike."""
     labels = [label(value, width) for value in values]
     for digits in (4, 6, 10):

@@ -1,11 +1,13 @@
 """How the winner erred on the test set, once that has been opened."""
 
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from foldwise.analysis.wording import mean_and_std
 from foldwise.errors import InputError
@@ -34,7 +36,7 @@ _COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", INK)
 _DASHES = ("-", "--", "-.", ":")
 
 
-def confusion(study: Any, *, ax: Place = None) -> Figure:
+def confusion(study: object, *, ax: Place = None) -> Figure:
     """Draw the test rows counted by actual and by predicted class.
 
     Parameters
@@ -71,7 +73,7 @@ def confusion(study: Any, *, ax: Place = None) -> Figure:
     return finish(ax)
 
 
-def roc(study: Any, *, ax: Place = None) -> Figure:
+def roc(study: object, *, ax: Place = None) -> Figure:
     """Draw the ROC curve of the positive class, or of each of the eight largest.
 
     Parameters
@@ -92,7 +94,7 @@ def roc(study: Any, *, ax: Place = None) -> Figure:
     return finish(ax)
 
 
-def precision_recall(study: Any, *, ax: Place = None) -> Figure:
+def precision_recall(study: object, *, ax: Place = None) -> Figure:
     """Draw precision against recall for the positive class, or each of the eight largest.
 
     Parameters
@@ -111,7 +113,7 @@ def precision_recall(study: Any, *, ax: Place = None) -> Figure:
     return finish(ax)
 
 
-def residuals(study: Any, *, ax: Place = None) -> Figure:
+def residuals(study: object, *, ax: Place = None) -> Figure:
     """Draw the residuals' histogram, and their mean and spread by the size of the prediction.
 
     Parameters
@@ -147,7 +149,7 @@ def residuals(study: Any, *, ax: Place = None) -> Figure:
     return finish(*axes)
 
 
-def _diagnostics(source: Any, part: str, otherwise: str) -> Diagnostics:
+def _diagnostics(source: object, part: str, otherwise: str) -> Diagnostics:
     found = source
     if not isinstance(source, Diagnostics):
         study = record_of(source).study
@@ -158,16 +160,19 @@ def _diagnostics(source: Any, part: str, otherwise: str) -> Diagnostics:
         found = study.openings[-1].diagnostics or Diagnostics()
     if not getattr(found, part):
         raise InputError(otherwise)
-    return found  # type: ignore[no-any-return]
+    return cast(Diagnostics, found)
 
 
-def _curves(source: Any) -> list[Curve]:
+def _curves(source: object) -> list[Curve]:
     reason = "Curves need a classifier with probabilities or scores, and test rows of two classes."
     return _diagnostics(source, "curves", reason).curves
 
 
 def _draw_curves(
-    place: Place, curves: list[Curve], lines: list[tuple[Any, Any, str]], chance: list[float]
+    place: Place,
+    curves: list[Curve],
+    lines: Sequence[tuple[ArrayLike, ArrayLike, str]],
+    chance: list[float],
 ) -> Axes:
     ax, entries = panel(place, 3 + 0.08 * len(curves)), {}
     names = distinct_labels([curve.label for curve in curves], 16)

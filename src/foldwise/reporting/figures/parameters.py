@@ -1,7 +1,6 @@
 """How the score follows each parameter, one at a time and all together."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,7 +45,7 @@ _MAX_LINES = 200
 _PLATE = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
 
 
-def effects(search: Any, params: Sequence[str] | None = None, *, ax: Place = None) -> Figure:
+def effects(search: object, params: Sequence[str] | None = None, *, ax: Place = None) -> Figure:
     """Draw the score against each parameter: every candidate, and the mean at each value.
 
     Parameters
@@ -79,7 +78,7 @@ def effects(search: Any, params: Sequence[str] | None = None, *, ax: Place = Non
     return finish(*axes)
 
 
-def parallel(search: Any, params: Sequence[str] | None = None, *, ax: Place = None) -> Figure:
+def parallel(search: object, params: Sequence[str] | None = None, *, ax: Place = None) -> Figure:
     """Draw each candidate as a line through its parameters to its score.
 
     Parameters

@@ -1,7 +1,5 @@
 """The course of a search in time."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -29,7 +27,7 @@ from foldwise.reporting.ranking import (
 from foldwise.reporting.sources import record_of
 
 
-def progress(search: Any, *, ax: Place = None) -> Figure:
+def progress(search: object, *, ax: Place = None) -> Figure:
     """Draw the best score so far against time, and the candidates that were dropped early.
 
     Parameters

@@ -1,7 +1,6 @@
 """How much a score depends on the rows that it was measured on."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Samples
 from foldwise.analysis.wording import mean_and_std
 from foldwise.errors import InputError
 from foldwise.reporting.figures.canvas import (
@@ -30,13 +29,14 @@ from foldwise.reporting.record import Record
 from foldwise.reporting.sources import record_of
 from foldwise.search.fitted import fitted_search, problem_of
 from foldwise.search.verdict import is_study
+from foldwise.validation.split_luck import SplitLuck
 
 _ROLES = {"unused": "#f4f5f6", "train": SKY, "validate": ORANGE, "sealed": INK}
 _UNUSED, _TRAIN, _VALIDATE, _SEALED = range(4)
 _MAX_FOLDS, _MAX_ROWS = 20, 150
 
 
-def fold_scores(search: Any, *, ax: Place = None) -> Figure:
+def fold_scores(search: object, *, ax: Place = None) -> Figure:
     """Draw the winner's score on each fold, with their mean and standard deviation.
 
     Parameters
@@ -55,7 +55,7 @@ def fold_scores(search: Any, *, ax: Place = None) -> Figure:
     return finish(ax)
 
 
-def split_luck(luck: Any, *, ax: Place = None) -> Figure:
+def split_luck(luck: SplitLuck, *, ax: Place = None) -> Figure:
     """Draw the hold-out score that each seed gave.
 
     Parameters
@@ -92,7 +92,12 @@ def _scatter(place: Place, x: Array, scores: Array, metric: str) -> Axes:
 
 
 def folds(
-    search: Any, X: Any = None, y: Any = None, *, groups: Any = None, ax: Place = None
+    search: object,
+    X: Samples | None = None,
+    y: Samples | None = None,
+    *,
+    groups: Samples | None = None,
+    ax: Place = None,
 ) -> Figure:
     """Draw which rows train, validate and stay sealed in each fold.
 

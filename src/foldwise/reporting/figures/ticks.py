@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -92,13 +92,13 @@ def ruler(axis: Axis, n_ticks: int, width: int) -> Ruler:
 
 
 def set_xticks(ax: Axes, places: Sequence[float], labels: Sequence[str], taken: int = 0) -> None:
-    """Label the horizontal axis, on a slant if need be. A margin has `taken` so many letters."""
+    """Label the horizontal axis, on a slant if need be. `taken` is the margin, in letters."""
     labels = [text.replace(_RANGE, _RANGE + "\n") for text in labels]
     widest = max(breadth(line) for text in labels for line in text.split("\n"))
     if len(labels) * (widest + 0.5) <= letters_across(ax) - taken:
         ax.set_xticks(places, labels, fontsize="small")
     else:
-        slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        slant: Params = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         labels = [text.replace("\n", "") for text in labels]
         ax.set_xticks(places, labels, fontsize="small", **slant)
 

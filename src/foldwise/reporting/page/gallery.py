@@ -23,7 +23,7 @@ _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "foldwise"}
 _DPI = 150
 
 
-class Exhibit(NamedTuple):
+class CaptionedFigure(NamedTuple):
     """A figure with its heading, and a sentence on how to read it."""
 
     title: str
@@ -31,14 +31,14 @@ class Exhibit(NamedTuple):
     svg: Markup
 
 
-def exhibits(record: Record) -> dict[str, list[Exhibit]]:
+def figures_by_section(record: Record) -> dict[str, list[CaptionedFigure]]:
     """Return the figures by section of the page."""
     sections = {"result": _result, "test": _test, "search": _search, "folds": _folds}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the letters.
         return {
             name: [
-                Exhibit(title, caption, _svg(figure, f"{name}{i}"))
+                CaptionedFigure(title, caption, _svg(figure, f"{name}{i}"))
                 for i, (title, caption, figure) in enumerate(draw(record))
             ]
             for name, draw in sections.items()
@@ -99,7 +99,7 @@ def _search(record: Record) -> Drawn:
             )
     if n_varied:
         caption = "In the winner's kind of model, most important first."
-        yield "Each parameter's effect", caption, parameters.effects(record)
+        yield "Each hyperparameter's effect", caption, parameters.effects(record)
     if n_varied > 2:
         caption = "Each line is a candidate, from its settings to its score."
         yield "All parameters together", caption, parameters.parallel(record)

@@ -1,11 +1,10 @@
 """The table of candidates, as compact columns for the page's script."""
 
 import json
-from typing import Any
 
 import numpy as np
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Json
 from foldwise.analysis.parameters import is_number
 from foldwise.analysis.wording import number
 from foldwise.core.results.ranking import mean_where, std_where
@@ -27,11 +26,11 @@ def candidate_table(record: Record, max_bytes: int) -> tuple[str, int]:
         order = order[: max(1, int(0.95 * len(order) * max_bytes / len(text)))]
 
 
-def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
+def _columns(record: Record, order: Array) -> dict[str, list[object]]:
     """Return each column's values, with ``...`` for an empty cell."""
     results, rows = record.results, order.tolist()
     means, done = results.means[order], results.done[order]
-    columns: dict[str, list[Any]] = {
+    columns: dict[str, list[object]] = {
         "Rank": list(range(1, len(rows) + 1)),
         "Status": [STATUSES[status] for status in statuses(record)[order]],
         "Mean": _scores(means),
@@ -39,7 +38,7 @@ def _columns(record: Record, order: Array) -> dict[str, list[Any]]:
     }
     if len(set(results.families)) > 1:
         columns["Model"] = [results.families[i] for i in rows]
-    after: dict[str, list[Any]] = {
+    after: dict[str, list[object]] = {
         "Train": _scores(mean_where(results.train_scores[order], done)),
         "Folds": done.sum(axis=1).tolist() if not done.all() else [],
         "Seconds": [float(f"{s:.2g}") if s >= 0 else ... for s in results.fit_time[order]],
@@ -57,11 +56,11 @@ class _Score(float):
     """A number that is written as the verdict writes it."""
 
 
-def _scores(values: Array) -> list[Any]:
+def _scores(values: Array) -> list[object]:
     return [_Score(value) if np.isfinite(value) else ... for value in values.tolist()]
 
 
-def _encode(title: str, values: list[Any]) -> dict[str, Any]:
+def _encode(title: str, values: list[object]) -> Json:
     """Keep plain numbers as they are, and anything else as codes into its sorted texts."""
     title = title[:_MAX_LETTERS]
     if all(value is ... or (is_number(value) and type(value) is not _Score) for value in values):
@@ -81,7 +80,7 @@ def _encode(title: str, values: list[Any]) -> dict[str, Any]:
     return {"title": title, "texts": list(codes), "cells": [codes.get(t) for t in texts]}  # type: ignore[arg-type]
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, float):
         return number(value) if isinstance(value, _Score) else f"{value:.5g}"
     text = str(value)

@@ -7,10 +7,10 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from foldwise._typing import FilePath, Samples
 from foldwise.analysis.wording import number
 from foldwise.errors import InputError
 from foldwise.reporting.page import prose
@@ -23,12 +23,12 @@ _MAX_BYTES = 2_500_000
 
 
 def report(
-    search: Any,
-    path: str | os.PathLike[str],
-    X: Any = None,
-    y: Any = None,
+    search: object,
+    path: FilePath,
+    X: Samples | None = None,
+    y: Samples | None = None,
     *,
-    groups: Any = None,
+    groups: Samples | None = None,
 ) -> Path:
     """Write the verdict, the figures and every candidate to one HTML file that works offline.
 
@@ -69,16 +69,16 @@ def summary_html(record: Record) -> str:
 
 
 def _page(record: Record) -> str:
-    from foldwise.reporting.page.gallery import exhibits
+    from foldwise.reporting.page.gallery import figures_by_section
 
     script = (files(__package__) / "templates" / "table.js").read_text("utf-8")
-    figures = exhibits(record)
+    figures = figures_by_section(record)
     taken = sum(len(each.svg.encode()) for section in figures.values() for each in section)
     table, n_listed = candidate_table(record, max(_MAX_BYTES - taken, 100_000))
     return _render(
         "page.html",
         record,
-        exhibits=figures,
+        figures=figures,
         methods=prose.methods(record),
         table=table,
         n_listed=n_listed,
@@ -87,7 +87,7 @@ def _page(record: Record) -> str:
     )
 
 
-def _render(template: str, record: Record, **more: Any) -> str:
+def _render(template: str, record: Record, **more: object) -> str:
     return (
         _templates()
         .get_template(template)

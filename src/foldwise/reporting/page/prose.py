@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldwise._typing import Interval
 from foldwise.analysis.wording import mean_and_std, number, settings, span
 from foldwise.reporting.ranking import DROPPED, FAILED, short_names, statuses
 from foldwise.reporting.record import Record
@@ -150,7 +151,7 @@ def _test_sentences(record: Record) -> list[str]:
     return sentences or ["The rows set aside have not been scored."]
 
 
-def _with_interval(score: float, interval: tuple[float, float]) -> str:
+def _with_interval(score: float, interval: Interval) -> str:
     return f"{number(score)} (95% interval {span(interval)})"
 
 

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain as flatten
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import optuna
@@ -52,7 +52,7 @@ class Trials:
     def _ask(self) -> Proposal:
         trial, choices = self.study.ask(), range(len(self.spaces))
         chosen = trial.suggest_categorical(SPACE, choices) if len(choices) > 1 else 0
-        space = self.spaces[cast(int, chosen)]
+        space = self.spaces[chosen]
         return Proposal(trial, space, space.suggest(trial))
 
     def _tell(self, trial: optuna.Trial, value: float) -> None:

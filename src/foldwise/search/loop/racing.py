@@ -105,6 +105,6 @@ def _error_by_rows(
     is_classes = predictions.metric.n_classes > 0
     if is_classes and np.sort(np.bincount(predictions.target, minlength=2))[-2] < _MIN_RAREST:
         return None
-    weighed = predictions.only(np.flatnonzero(predictions.weights > 0))
-    error = replace(error_from_predictions(weighed, table.cv, means), inflation=1)
+    weighted = predictions.only(np.flatnonzero(predictions.weights > 0))
+    error = replace(error_from_predictions(weighted, table.cv, means), inflation=1)
     return error if error.n_units > _MIN_UNITS else None

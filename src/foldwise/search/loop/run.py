@@ -152,7 +152,8 @@ class SearchRun:
         elif min(len(fold.test) for fold in table.folds) == 1:
             remedy = (
                 "A fold holds out a single row, as in leave-one-out, where R2 and ranking metrics "
-                "are undefined. Use scoring='neg_mean_squared_error' or 'accuracy', or larger folds."
+                "are undefined. Use scoring='neg_mean_squared_error' or 'accuracy', or larger "
+                "folds."
             )
         elif labels and any(
             len(np.unique(labels[1][rows])) < len(labels[0])

@@ -6,12 +6,13 @@ rounds stops where the largest did, or sooner.
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sklearn import ensemble
 
 from foldwise._identity import identity
 from foldwise._sklearn import internals
+from foldwise._typing import Array, Model
 from foldwise.shortcuts._base import Data, Predicted
 from foldwise.shortcuts._inputs import altered, ask
 from foldwise.shortcuts._registry import register
@@ -32,7 +33,7 @@ class BaggingShortcut(RoundsShortcut):
     )
     shares = "the ensemble's members"
 
-    def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
+    def stopped(self, model: Model, rounds: list[int], data: Data) -> Iterator[Predicted]:
         by_member = ("estimators_", "estimator_weights_", "estimators_features_")
         lists = {name: value for name, value in vars(model).items() if name in by_member}
         for member, n in enumerate(rounds):
@@ -44,12 +45,12 @@ class BaggingShortcut(RoundsShortcut):
 class BoostingShortcut(RoundsShortcut):
     """One pass of staged predictions."""
 
-    estimators: ClassVar[Any] = (
+    estimators: ClassVar[tuple[type, ...]] = (
         ensemble.GradientBoostingClassifier,
         ensemble.GradientBoostingRegressor,
     )
 
-    def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
+    def stopped(self, model: Model, rounds: list[int], data: Data) -> Iterator[Predicted]:
         if len(rounds) == 1:
             yield ask(0, model, data)
             return
@@ -63,7 +64,7 @@ class BoostingShortcut(RoundsShortcut):
                 )
 
 
-def _flattened(outputs: dict[str, Any]) -> dict[str, Any]:
+def _flattened(outputs: dict[str, Array]) -> dict[str, Array]:
     """Drop the axis that a staged decision has for two classes, and a plain one has not."""
     decision = outputs.get("decision_function")
     if decision is None or decision.shape[1:] != (1,):
@@ -80,6 +81,6 @@ class HistBoostingShortcut(BoostingShortcut):
     free: ClassVar = {"max_iter": "smaller"}
     pays_alone = True
 
-    def prepare(self, model: Any, data: Data) -> None:
+    def prepare(self, model: Model, data: Data) -> None:
         key = ("bins", identity([model.max_bins, model.categorical_features, model.random_state]))
         internals.share_binning(model, partial(data.once, key))

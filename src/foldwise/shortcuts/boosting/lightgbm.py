@@ -15,6 +15,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise import _sklearn
 from foldwise._identity import identity
+from foldwise._typing import Array, Matrix, Model, Params
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, labels, require, sample_weight, values
 from foldwise.shortcuts._registry import register
@@ -46,7 +47,7 @@ class LightGBMShortcut(Shortcut):
     free: ClassVar = {"n_estimators": "smaller"}
     pays_alone = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.boosting_type in ("gbdt", "goss"), "later rounds change earlier ones")
         names = _settings(estimator).keys() - _HARMLESS
         overridden = any(part in name for name in names for part in _OVERRIDES)
@@ -58,7 +59,7 @@ class LightGBMShortcut(Shortcut):
         require(rounds > 0 and rounds is not True, "it has no rounds")
         return self.free.keys()
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model, rows = estimators[0], [data.X, *data.queries]
         if not hasattr(data.X, "iloc"):
             require(not hasattr(data.X, "columns"), "X is a frame, but not of pandas")
@@ -91,7 +92,9 @@ class LightGBMShortcut(Shortcut):
             yield Predicted(member, outputs, classes, coded=classes is not None)
 
 
-def _train(params: dict[str, Any], binned: Any, rounds: int) -> tuple[Any, list[int]]:
+def _train(
+    params: Params, binned: lightgbm.Dataset, rounds: int
+) -> tuple[lightgbm.Booster, list[int]]:
     """Return a booster, and how many iterations it held after each round.
 
     A round that finds no split leaves none, and a later one, on other columns, still may.
@@ -104,18 +107,18 @@ def _train(params: dict[str, Any], binned: Any, rounds: int) -> tuple[Any, list[
     return booster, kept
 
 
-def _settings(model: Any) -> dict[str, Any]:
+def _settings(model: Model) -> Params:
     """Return the parameters, at a hundredth of the cost of ``get_params``."""
     return {name: value for name, value in vars(model).items() if not name.startswith("_")}
 
 
-def _native(model: Any, classes: Any) -> dict[str, Any]:
+def _native(model: Model, classes: Array | None) -> Params:
     params = {name: value for name, value in _settings(model).items() if name not in _NOT_NATIVE}
     several = classes is not None and len(classes) > 2
     usual = "regression" if classes is None else "multiclass" if several else "binary"
     params["num_threads"] = _threads(model.n_jobs)
     params["objective"] = usual if model.objective is None else model.objective
-    return params | ({"num_class": len(classes)} if several else {})
+    return params | ({"num_class": len(classes)} if classes is not None and several else {})
 
 
 def _threads(n_jobs: int | None) -> int:
@@ -126,8 +129,12 @@ def _threads(n_jobs: int | None) -> int:
 
 
 def _respond(
-    booster: Any, X: Any, stop: dict[str, int], classes: Any, methods: Collection[str]
-) -> dict[str, Any]:
+    booster: lightgbm.Booster,
+    X: Matrix,
+    stop: dict[str, int],
+    classes: Array | None,
+    methods: Collection[str],
+) -> Params:
     if classes is None:
         return {"predict": booster.predict(X, **stop)}
     outputs = {}

@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sklearn.base import clone
 
+from foldwise._typing import Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import require
 
@@ -16,10 +17,10 @@ class RoundsShortcut(Shortcut):
     shares = "the rounds"
     free: ClassVar = {"n_estimators": "smaller"}
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         return self.free.keys()
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         harmless = {"sample_weight", "verbose"}
         require(data.fit_params.keys() <= harmless, "its fit parameters may stop it early")
         [parameter] = self.free
@@ -28,9 +29,9 @@ class RoundsShortcut(Shortcut):
         self.prepare(model, data)
         yield from self.stopped(model.fit(data.X, data.y, **data.fit_params), rounds, data)
 
-    def prepare(self, model: Any, data: Data) -> None:
+    def prepare(self, model: Model, data: Data) -> None:
         """Adjust the largest model before it is fitted."""
 
     @abstractmethod
-    def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
+    def stopped(self, model: Model, rounds: list[int], data: Data) -> Iterator[Predicted]:
         """Yield what the fitted model answers after each number of rounds."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from numbers import Integral
-from typing import Any
 
 from xgboost import XGBClassifier, XGBRegressor
 
+from foldwise._typing import Model
 from foldwise.shortcuts._base import Data, Predicted
 from foldwise.shortcuts._inputs import ask, require
 from foldwise.shortcuts._registry import register
@@ -18,7 +18,7 @@ class XGBoostShortcut(RoundsShortcut):
 
     estimators = (XGBClassifier, XGBRegressor)
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         params = getattr(estimator, "kwargs", {})
         drops = any(params.get(name) for name in ("rate_drop", "one_drop"))
         require(
@@ -29,6 +29,6 @@ class XGBoostShortcut(RoundsShortcut):
         require(isinstance(rounds, Integral) and int(rounds) > 0, "its number of rounds is not set")
         return super().varies(estimator)
 
-    def stopped(self, model: Any, rounds: list[int], data: Data) -> Iterator[Predicted]:
+    def stopped(self, model: Model, rounds: list[int], data: Data) -> Iterator[Predicted]:
         for member, n in enumerate(rounds):
             yield ask(member, model, data, iteration_range=(0, n))

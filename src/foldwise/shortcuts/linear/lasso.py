@@ -5,12 +5,13 @@ warm start would stop elsewhere within the tolerance, and so change the scores.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
 
 from foldwise._sklearn import internals
+from foldwise._typing import Array, Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, require, require_memory, sample_weight, values
 from foldwise.shortcuts._registry import register
@@ -27,14 +28,14 @@ class LassoShortcut(Shortcut):
     shares = "the Gram matrix"
     free: ClassVar = {"alpha": "any"}
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.selection == "cyclic", "it visits the features in random order")
         require(isinstance(estimator.precompute, bool), "it was given a Gram matrix")
         require(estimator.alpha > 0 and estimator.l1_ratio > 0, "it has no L1 penalty")
         require(estimator.tol >= 1e-8, "its tolerance is within rounding of the Gram matrix")
         return ("alpha", "l1_ratio", "max_iter", "tol", "positive")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         X, *queries = features(model, data)
         (n, d), y, weights = X.shape, values(data.y), sample_weight(data, X)
@@ -56,7 +57,7 @@ class LassoShortcut(Shortcut):
             yield Predicted(member, [{"predict": rows @ coef + intercept} for rows in queries])
 
 
-def _is_well_conditioned(gram: Any) -> bool:
+def _is_well_conditioned(gram: Array) -> bool:
     """Judge the correlations. Exact dependence, as among one-hot columns, does no harm."""
     scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     spectrum = np.linalg.eigvalsh(gram / scale / scale[:, None])

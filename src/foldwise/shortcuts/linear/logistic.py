@@ -17,7 +17,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.extmath import softmax
 
 from foldwise._sklearn import internals
-from foldwise._typing import Array
+from foldwise._typing import Array, Matrix, Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import classify, features, labels, require, sample_weight
 from foldwise.shortcuts._registry import register
@@ -31,13 +31,13 @@ class LogisticShortcut(Shortcut):
     shares = "the checked rows"
     pays_alone = fits_each = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         plain = internals.logistic_penalty(estimator, 1) is not None and estimator.dual is not True
         require(plain and estimator.solver in ("auto", "lbfgs"), "it is not solved by L-BFGS")
         require(not estimator.verbose, "it is verbose")
         return ("C", "alpha", "class_weight", "tol", "max_iter", "fit_intercept", "random_state")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         X = features(estimators[0], data, accept_sparse="csr", order="C")[0]
         queries = features(estimators[0], data, accept_sparse="csr")[1:]
         require(X.dtype == np.float64, "X is not in double precision")
@@ -55,7 +55,7 @@ class LogisticShortcut(Shortcut):
             yield Predicted(member, outputs, classes, coded=True)
 
 
-def _solve(model: Any, X: Any, y: Array, weights: Array | None, k: int) -> tuple[Array, Any]:
+def _solve(model: Model, X: Matrix, y: Array, weights: Array | None, k: int) -> tuple[Array, Any]:
     d, total = X.shape[1], len(y) if weights is None else weights.sum()
     strength, loss = internals.logistic_penalty(model, float(total)), internals.logistic_loss(k)
     assert strength is not None

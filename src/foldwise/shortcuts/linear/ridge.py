@@ -6,7 +6,7 @@ leave-one-out computes differently, and it checks the conditioning first.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from scipy import linalg
@@ -16,7 +16,7 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.utils.class_weight import compute_sample_weight
 
 from foldwise._sklearn import internals
-from foldwise._typing import Array
+from foldwise._typing import Array, Model
 from foldwise.shortcuts._base import Data, Decline, Predicted, Shortcut
 from foldwise.shortcuts._inputs import (
     classify,
@@ -38,18 +38,18 @@ _MAX_LEVERAGE = 0.999
 class RidgeShortcut(Shortcut):
     """One Gram matrix, tall or wide, for all alphas."""
 
-    estimators: ClassVar[Any] = (Ridge, RidgeClassifier)
+    estimators: ClassVar[tuple[type, ...]] = (Ridge, RidgeClassifier)
     shares = "the Gram matrix"
     free: ClassVar = {"alpha": "any"}
     pays_alone = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.solver in ("auto", "cholesky"), "its solver is not Cholesky's")
         require(not estimator.positive, "its coefficients are constrained")
         require(np.ndim(estimator.alpha) == 0, "it has an alpha for each output")
         return ("alpha", "tol", "max_iter", "random_state")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         X, *queries = features(model, data)
         Y, weights, classes = _targets(model, data, X)
@@ -58,7 +58,7 @@ class RidgeShortcut(Shortcut):
         Y, wide = Y.reshape(len(Y), -1), X.shape[1] > len(X)
 
         def multiply() -> Array:
-            return X @ X.T if wide else X.T @ X  # type: ignore[no-any-return]
+            return X @ X.T if wide else X.T @ X
 
         gram = data.once(("gram", model.fit_intercept), multiply) if weights is None else multiply()
         right = Y if wide else X.T @ Y
@@ -74,7 +74,7 @@ class RidgeShortcut(Shortcut):
             intercept = Y_mean - X_mean @ coef if model.fit_intercept else 0.0
             yield _answer(member, [rows @ coef + intercept for rows in queries], classes)
 
-    def leave_one_out(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def leave_one_out(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         (X,) = features(model, data)
         require(X.dtype == np.float64, "X is not in double precision")
@@ -113,16 +113,16 @@ class LinearRegressionShortcut(RidgeShortcut):
     estimators = (LinearRegression,)
     pays_alone = False
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(not estimator.positive, "its coefficients are constrained")
         require(estimator.tol <= 1e-4, "its tolerance may drop directions")
         return ()
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         raise Decline("only leave-one-out has anything to share")
 
 
-def _targets(model: Any, data: Data, X: Array) -> tuple[Array, Array | None, Array | None]:
+def _targets(model: Model, data: Data, X: Array) -> tuple[Array, Array | None, Array | None]:
     """Return what is regressed on, the row weights, and a classifier's classes."""
     weights = sample_weight(data, X, X.dtype)
     if not isinstance(model, RidgeClassifier):
@@ -143,11 +143,11 @@ def _answer(member: int, decisions: list[Array], classes: Array | None) -> Predi
     return Predicted(member, outputs, classes, coded=True)
 
 
-def _margin(decision: Array) -> Any:
+def _margin(decision: Array) -> Array:
     """Return how near any row comes to being given another class."""
     if decision.ndim == 1:
-        return np.abs(decision).min()
-    return np.diff(np.sort(decision, axis=1)[:, -2:]).min()
+        return cast(Array, np.abs(decision).min())
+    return cast(Array, np.diff(np.sort(decision, axis=1)[:, -2:]).min())
 
 
 @register
@@ -158,12 +158,12 @@ class KernelRidgeShortcut(Shortcut):
     shares = "the kernel matrix"
     pays_alone = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         named = isinstance(estimator.kernel, str) and estimator.kernel != "precomputed"
         require(named, "its kernel is precomputed or a function")
         return ("alpha",)
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         X, *queries = features(model, data, dtype="numeric", accept_sparse=("csr", "csc"))
         y, weights = values(data.y), sample_weight(data, X, None)

@@ -5,7 +5,7 @@ depends on k, so those rows are queried again with that k.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -14,7 +14,7 @@ from sklearn.utils.extmath import weighted_mode
 
 from foldwise._identity import identity
 from foldwise._sklearn import internals
-from foldwise._typing import Array
+from foldwise._typing import Array, Matrix, Model, Params, Samples
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import features, labels, require, require_memory, values
 from foldwise.shortcuts._registry import register
@@ -30,12 +30,12 @@ class NeighborsShortcut(Shortcut):
     free: ClassVar = {"n_neighbors": "any", "weights": "any"}
     pays_alone = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.weights in ("uniform", "distance"), "its weights are a function")
         require(estimator.metric not in ("precomputed", "nan_euclidean"), "of its metric")
         return ("n_neighbors", "weights")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         require(not data.fit_params, "it was given fit parameters")
         X, *queries = features(estimators[0], data, dtype="numeric", accept_sparse="csr", order="C")
         n, target = X.shape[0], _Target(estimators[0], data.y)
@@ -47,8 +47,8 @@ class NeighborsShortcut(Shortcut):
                 continue
             widest = estimators[part[-1]]
             require_memory(6 * widest.n_neighbors * sum(rows.shape[0] for rows in queries))
-            weighed = any(estimators[member].weights == "distance" for member in part)
-            index = _Index(widest, X, queries, data, weighed)
+            weighted = any(estimators[member].weights == "distance" for member in part)
+            index = _Index(widest, X, queries, data, weighted)
             for member in part:
                 model = estimators[member]
                 if found := index.nearest(model):
@@ -59,13 +59,15 @@ class NeighborsShortcut(Shortcut):
 class _Index:
     """The training rows, queried once for one more than the largest k."""
 
-    def __init__(self, model: Any, X: Any, queries: list[Any], data: Data, weighed: bool) -> None:
-        key = ("neighbors", weighed, identity(vars(model) | {"weights": None}))
+    def __init__(
+        self, model: Model, X: Matrix, queries: list[Matrix], data: Data, weighted: bool
+    ) -> None:
+        key = ("neighbors", weighted, identity(vars(model) | {"weights": None}))
         self.queries = queries
-        self.query = data.once(key, lambda: Query(model, X, queries, data, weighed))
+        self.query = data.once(key, lambda: Query(model, X, queries, data, weighted))
         self._last: tuple[int, list[Found], bool] = (0, [], False)
 
-    def nearest(self, model: Any) -> list[Found] | None:
+    def nearest(self, model: Model) -> list[Found] | None:
         """Return each query's neighbours for a model, or None if only a plain fit can tell."""
         if self._last[0] != model.n_neighbors:
             cuts = [
@@ -81,7 +83,7 @@ class _Index:
                 return None
         return found
 
-    def _cut(self, rows: Any, found: Found, k: int) -> tuple[Found, bool]:
+    def _cut(self, rows: Matrix, found: Found, k: int) -> tuple[Found, bool]:
         distances, indices = found[0][:, :k], found[1][:, :k]
         tied = (found[0][:, k : k + 1] <= distances[:, -1:] * (1 + 1e-12)).any(axis=1)
         if not tied.any():
@@ -96,19 +98,20 @@ class _Index:
 class _Target:
     """The training target, and how neighbours' values combine."""
 
-    def __init__(self, model: Any, y: Any) -> None:
+    def __init__(self, model: Model, y: Samples | None) -> None:
         y = np.asarray(y)
-        self.flat, self.classes, self.coded = y.ndim == 1, None, False
+        self.flat, self.coded = y.ndim == 1, False
+        self.classes: Array | list[Array] | None = None
         columns = y.reshape(len(y), -1).T
         if is_classifier(model):
             require(self.flat or len(columns) > 1, "y is a column vector")
             self.labelled = [labels(column) for column in columns]
-            classes: Any = [own for own, _ in self.labelled]
+            classes = [own for own, _ in self.labelled]
             self.classes, self.coded = classes[0] if self.flat else classes, self.flat
         else:
             self.y = values(y).reshape(len(y), -1)
 
-    def outputs(self, distances: Array, indices: Array, weighting: str) -> dict[str, Any]:
+    def outputs(self, distances: Array, indices: Array, weighting: str) -> Params:
         weights = None
         if weighting == "distance":
             with np.errstate(divide="ignore"):
@@ -126,13 +129,13 @@ class _Target:
             "predict_proba": [shares for _, shares in votes],
         }
 
-    def _average(self, indices: Array, weights: Array | None) -> Any:
+    def _average(self, indices: Array, weights: Array | None) -> Array:
         if weights is None:
             mean = self.y[indices].mean(axis=1)
         else:
             sums = [(column[indices] * weights).sum(axis=1) for column in self.y.T]
             mean = (np.column_stack(sums) / weights.sum(axis=1)[:, None]).astype(float)
-        return mean.ravel() if self.flat else mean
+        return cast(Array, mean.ravel() if self.flat else mean)
 
 
 def _vote(codes: Array, weights: Array | None, k: int) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """Euclidean neighbours from a cheap shortlist, with a proof that nothing nearer was left off.
 
 A shortlist may be rough. Its rows are measured in full, and the answer stands only if it lies
-well inside the shortlist's reach and no rounding could reorder it.
+well inside the shortlist's radius and no rounding could reorder it.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from foldwise._typing import Array
 
 _CELLS = 1 << 19
 _SPARE = 2
-# Up to so many columns, scikit-learn searches by a tree.
+# Up to this many columns, scikit-learn searches by a tree.
 TREE_COLUMNS = 15
 # Squares beyond this, or below its inverse, are lost in single precision.
 _RANGE = 1e30
@@ -22,7 +22,7 @@ class Shortlist(NamedTuple):
     """For each query, some training rows (-1 for none), and a distance that all others exceed."""
 
     rows: Array
-    reach: Array
+    radius: Array
 
 
 class Nearest(NamedTuple):
@@ -74,7 +74,7 @@ def _screen(X: Array, queries: Array, width: int) -> Shortlist:
     if not max(train[:n, d].max(), lengths.max()) < _RANGE:
         return Shortlist(np.full((len(queries), width), -1), np.zeros(len(queries)))
     rows, edge = np.empty((len(queries), width), np.intp), np.empty(len(queries))
-    # Products with fewer than 128 queries are slow, so parts grow until they reach 64 MB.
+    # Products with fewer than 128 queries are slow, so parts grow until they radius 64 MB.
     for part in _parts(len(queries), max(min(n, _CELLS // 128), n // 32)):
         products = asked[part] @ train.T
         each = np.arange(len(products))[:, None]
@@ -85,8 +85,8 @@ def _screen(X: Array, queries: Array, width: int) -> Shortlist:
         best = values.argpartition(width - 1, axis=1)[:, :width]
         rows[part], edge[part] = members[each, best], values[each[:, 0], best[:, -1]]
         del products  # so that the next part reuses its memory
-    reach = _less_rounding(edge + lengths - 1 / _RANGE, queries, np.float32)
-    return Shortlist(rows, reach if width < n else np.full(len(queries), np.inf))
+    radius = _less_rounding(edge + lengths - 1 / _RANGE, queries, np.float32)
+    return Shortlist(rows, radius if width < n else np.full(len(queries), np.inf))
 
 
 def _settle(X: Array, queries: Array, shortlist: Shortlist, k: int) -> Nearest:
@@ -97,7 +97,7 @@ def _settle(X: Array, queries: Array, shortlist: Shortlist, k: int) -> Nearest:
     each, order = np.arange(len(queries))[:, None], squared.argsort(axis=1)[:, :k]
     squared = squared[each, order].clip(0)
     distances, floor = np.sqrt(squared), _less_rounding(squared, queries, np.float64)
-    sure = (distances[:, -1] < shortlist.reach) & (distances[:, :-1] < floor[:, 1:]).all(axis=1)
+    sure = (distances[:, -1] < shortlist.radius) & (distances[:, :-1] < floor[:, 1:]).all(axis=1)
     return Nearest(distances, shortlist.rows[each, order], ~sure)
 
 

@@ -8,13 +8,14 @@ diagonal, which it keeps in double precision, are computed again in libsvm's way
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import scipy.sparse
 from scipy.linalg.blas import ddot
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Floats, Matrix
 from foldwise.shortcuts._inputs import require
 
 _EPS = float(np.finfo(float).eps)
@@ -25,7 +26,7 @@ _SPARSE_ROWS = 256
 class Products:
     """The dot products, or squared distances, of the training rows and each query to them."""
 
-    def __init__(self, X: Any, queries: list[Any], distances: bool) -> None:
+    def __init__(self, X: Matrix, queries: list[Matrix], distances: bool) -> None:
         self.X, self.sparse = X, hasattr(X, "toarray")
         self.matrices = [_multiply(rows, X) for rows in (X, *queries)]
         if self.sparse:
@@ -52,11 +53,15 @@ class Products:
         )
 
 
-def _multiply(rows: Any, X: Any) -> Array:
+def _multiply(rows: Matrix, X: Matrix) -> Array:
     if not hasattr(X, "toarray"):
-        return rows @ X.T  # type: ignore[no-any-return]
+        return rows @ X.T
     # Either way SciPy adds in the order of the sorted columns, as libsvm does.
-    right = X.T.toarray(order="C") if X.shape[1] < X.shape[0] else X.T.tocsr()
+    right = (
+        X.T.toarray(order="C")
+        if X.shape[1] < X.shape[0]
+        else cast(scipy.sparse.sparray, X.T).tocsr()
+    )
     product = np.empty((rows.shape[0], X.shape[0]))
     for start in range(0, len(product), _SPARSE_ROWS):
         block = slice(start, start + _SPARSE_ROWS)
@@ -117,10 +122,10 @@ class Kernel:
                 np.multiply(values, 1 + way * slack, out=out, casting="unsafe")
                 for way, out in zip((-1, 1), single, strict=True)
             ]
-        reach: Any = error
+        bound: Any = error
         if self.kernel != "linear":
-            reach = error + 4 * _EPS * (abs(self.coef0) / self.gamma + np.abs(products))
-        shifted = (products + way * reach for way in (-1, 1))
+            bound = error + 4 * _EPS * (abs(self.coef0) / self.gamma + np.abs(products))
+        shifted = (products + way * bound for way in (-1, 1))
         return [self._apply(each, each).astype(np.float32) for each in shifted]
 
     def _exactly(self, products: Products, i: int, j: int) -> Any:
@@ -133,9 +138,9 @@ class Kernel:
         return math.tanh(inner) if self.kernel == "sigmoid" else _power(inner, self.degree)
 
 
-def _power(base: Any, degree: int) -> Any:
+def _power(base: Floats | float, degree: int) -> Floats | float:
     """Raise to a whole power by repeated squaring, which is how libsvm rounds."""
-    result = 1.0
+    result: Floats | float = 1.0
     while degree:
         result = result * base if degree % 2 else result
         degree //= 2

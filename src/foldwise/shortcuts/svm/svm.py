@@ -1,7 +1,7 @@
 """Support vector machines: distances once, one kernel matrix per gamma, libsvm for each C."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -9,7 +9,7 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from sklearn.utils.class_weight import compute_class_weight
 
 from foldwise._sklearn import internals
-from foldwise._typing import Array
+from foldwise._typing import Array, Mask, Matrix, Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
 from foldwise.shortcuts._inputs import (
     features,
@@ -23,7 +23,7 @@ from foldwise.shortcuts._registry import register
 from foldwise.shortcuts.svm.kernels import Kernel, Products
 
 _NONE = np.empty(0)
-# Below so many rows, a matrix always costs less than the checks around plain fits.
+# Below this many rows, a matrix always costs less than the checks around plain fits.
 _ALWAYS_PAYS = 600
 
 
@@ -35,7 +35,7 @@ class SVMShortcut(Shortcut):
     shares = "the kernel matrix"
     pays_alone = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         named = estimator.kernel in ("linear", "rbf", "poly", "sigmoid")
         require(named, "its kernel is precomputed or a function")
         require(estimator.probability in (False, "deprecated"), "it calibrates probabilities")
@@ -45,7 +45,7 @@ class SVMShortcut(Shortcut):
         )
         return ("C", "nu", "epsilon", "class_weight", "tol", "shrinking", "max_iter")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         X, *queries = features(model, data, dtype=np.float64, order="C", accept_sparse="csr")
         if hasattr(X, "toarray"):
@@ -75,19 +75,21 @@ class SVMShortcut(Shortcut):
 class _Solver:
     """libsvm's binding, with one fold's rows."""
 
-    def __init__(self, model: Any, X: Any, y: Array, weights: Any, classes: Any) -> None:
+    def __init__(
+        self, model: Model, X: Matrix, y: Array, weights: Array | None, classes: Array | None
+    ) -> None:
         self.model, self.X, self.y, self.classes = model, X, y.astype(float), classes
         self.weights = np.ones(len(y)) if weights is None else np.ascontiguousarray(weights)
         self.libsvm = internals.libsvm()
         gamma = model.gamma
         if gamma == "scale":
-            variance = X.multiply(X).mean() - X.mean() ** 2 if hasattr(X, "toarray") else X.var()
+            variance = X.multiply(X).mean() - X.mean() ** 2 if hasattr(X, "multiply") else X.var()
             gamma = 1.0 / (X.shape[1] * variance) if variance else 1.0
         gamma = 1.0 / X.shape[1] if gamma == "auto" else float(gamma)
         self.kernel = Kernel(model.kernel, gamma, float(model.coef0), int(model.degree))
         self.settings = vars(self.kernel) | {"svm_type": internals.libsvm_type(model)}
 
-    def pays(self, estimators: Sequence[Any]) -> bool:
+    def pays(self, estimators: Sequence[Model]) -> bool:
         """Estimate whether plain fits would compute more than the whole matrix between them.
 
         They compute the rows of their support vectors, whose share a small fit shows.
@@ -102,30 +104,40 @@ class _Solver:
         cost = 8 + self.X.size / n * (3 if hasattr(self.X, "toarray") else 0.25)
         return bool(len(estimators) * len(support) / len(rows) * cost > 8)
 
-    def fit(self, model: Any, matrix: Array, rows: Any, max_iter: int | None = None) -> Any:
+    def fit(
+        self, model: Model, matrix: Array, rows: Matrix, max_iter: int | None = None
+    ) -> list[Array]:
         by_class = _NONE
         if self.classes is not None:
             by_class = np.ones(len(self.classes))
             if model.class_weight is not None:
                 y = self.classes[self.y.astype(int)]
                 by_class = compute_class_weight(model.class_weight, classes=self.classes, y=y)
-        return self.libsvm.fit(
-            matrix,
-            self.y[rows],
-            sample_weight=self.weights[rows],
-            class_weight=by_class,
-            C=model.C,
-            nu=model.nu,
-            epsilon=model.epsilon,
-            tol=model.tol,
-            shrinking=model.shrinking,
-            cache_size=model.cache_size,
-            max_iter=max_iter or model.max_iter,
-            **self.settings | {"kernel": "precomputed"},
+        return cast(
+            list[Array],
+            self.libsvm.fit(
+                matrix,
+                self.y[rows],
+                sample_weight=self.weights[rows],
+                class_weight=by_class,
+                C=model.C,
+                nu=model.nu,
+                epsilon=model.epsilon,
+                tol=model.tol,
+                shrinking=model.shrinking,
+                cache_size=model.cache_size,
+                max_iter=max_iter or model.max_iter,
+                **self.settings | {"kernel": "precomputed"},
+            ),
         )
 
     def outputs(
-        self, fitted: list[Any], rows: Any, matrix: Array, error: float, methods: Collection[str]
+        self,
+        fitted: list[Array],
+        rows: Matrix,
+        matrix: Array,
+        error: float,
+        methods: Collection[str],
     ) -> dict[str, Array]:
         decision = _decide(matrix, *fitted)
         graded = self.classes is None or "decision_function" in methods
@@ -155,7 +167,7 @@ class _Solver:
 
 
 def _decide(
-    matrix: Array, support: Array, _: Any, counts: Array, coef: Array, bias: Array, *rest: Any
+    matrix: Array, support: Array, _: Array, counts: Array, coef: Array, bias: Array, *rest: Array
 ) -> Any:
     """Return the decision for each pair of classes. Support vectors come class by class."""
     if len(coef) == 1:
@@ -168,14 +180,14 @@ def _decide(
     return (sums[first, second - 1] + sums[second, first]).T + bias
 
 
-def _doubtful(decision: Array, coef: Array, error: float, graded: bool) -> Any:
+def _doubtful(decision: Array, coef: Array, error: float, graded: bool) -> Mask:
     """Mark the rows whose sign or, if `graded`, whose rank or value the error could change."""
     bound = np.abs(coef).sum() * error
     doubtful = (np.abs(decision) <= bound).any(axis=1)
     if graded:
         if np.linalg.norm(coef) * error > 1e-9 * min(1, np.ptp(decision)):
-            return np.ones_like(doubtful)
+            return cast(Mask, np.ones_like(doubtful))
         order = decision.argsort(axis=0)
         close = np.diff(np.take_along_axis(decision, order, axis=0), axis=0) <= 2 * bound
         doubtful[order[:-1][close]] = doubtful[order[1:][close]] = True
-    return doubtful
+    return cast(Mask, doubtful)

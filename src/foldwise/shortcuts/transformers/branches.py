@@ -6,13 +6,13 @@ replaced by a stand-in that remembers what an equal branch gave.
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
 from foldwise._identity import identity, is_estimator
+from foldwise._typing import Model, Samples
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import copy_rows, require, require_memory
 from foldwise.shortcuts._registry import register
@@ -26,14 +26,14 @@ class BranchesShortcut(Shortcut):
     shares = "the branches that agree"
     transforms = fits_each = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.n_jobs in (None, 1), "its branches run in parallel")
         settings = estimator.get_params()
         copies = (value for name, value in settings.items() if name.rpartition("__")[2] == "copy")
         require(all(copies), "a branch writes into its input")
         return (_attribute(estimator), "transformer_weights", "sparse_threshold")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
         require(not data.fit_params, "it was given fit parameters")
         keys = [list(map(identity, getattr(each, _attribute(each)))) for each in estimators]
         uses = Counter(key for own in keys for key in own)
@@ -64,22 +64,22 @@ class BranchesShortcut(Shortcut):
             )
 
 
-def _attribute(composite: Any) -> str:
+def _attribute(composite: Model) -> str:
     return "transformers" if isinstance(composite, ColumnTransformer) else "transformer_list"
 
 
 class _Remembered(BaseEstimator):  # type: ignore[misc]
     """A branch that is asked the same things in the same order by each candidate."""
 
-    def __init__(self, branch: Any) -> None:
+    def __init__(self, branch: Model) -> None:
         self.branch = branch
-        self.outputs: list[Any] = []
+        self.outputs: list[Samples] = []
         self.calls = 0
 
     def __sklearn_clone__(self) -> "_Remembered":
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Samples, y: Samples | None = None) -> Samples:
         if not self.outputs:
             direct = hasattr(self.branch, "fit_transform")
             output = (
@@ -88,7 +88,7 @@ class _Remembered(BaseEstimator):  # type: ignore[misc]
             self.outputs.append(output)
         return self.outputs[0]
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Samples) -> Samples:
         self.calls += 1
         if self.calls == len(self.outputs):
             self.outputs.append(self.branch.transform(X))

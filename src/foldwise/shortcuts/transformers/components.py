@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from scipy.linalg import pinv
@@ -11,6 +11,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
 from foldwise._sklearn import internals
+from foldwise._typing import Array, Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut, Transformed
 from foldwise.shortcuts._inputs import altered, ask, features, require
 from foldwise.shortcuts._registry import register
@@ -25,13 +26,13 @@ class PCAShortcut(Shortcut):
     transforms = True
     reads_target = False
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         exact = estimator.svd_solver in ("auto", "full", "covariance_eigh")
         require(exact, "its solver is randomised or iterative")
         require(estimator.copy and estimator.n_components != "mle", "it sets copy=False or 'mle'")
         return ("n_components",)
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
         X, *queries = features(estimators[0], data)
         solvers = {member: _exact_solver(each, *X.shape) for member, each in enumerate(estimators)}
         solver = next(filter(None, solvers.values()), None)
@@ -51,7 +52,7 @@ class PCAShortcut(Shortcut):
                 yield Transformed(member, train, [model.transform(rows) for rows in queries])
 
 
-def _exact_solver(model: Any, n: int, d: int) -> str | None:
+def _exact_solver(model: Model, n: int, d: int) -> str | None:
     """Apply the documented rule for ``svd_solver="auto"``; None is the randomised solver."""
     if model.svd_solver != "auto":
         return str(model.svd_solver)
@@ -69,15 +70,15 @@ class PLSShortcut(Shortcut):
     shares = "the components"
     free: ClassVar = {"n_components": "smaller"}
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.copy, "it sets copy=False")
         return ("n_components",)
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Predicted]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         possible = {
             i: each
             for i, each in enumerate(estimators)
-            if each.n_components <= min(np.shape(data.X))
+            if each.n_components <= min(np.shape(cast(Array, data.X)))
         }
         largest = max(possible.values(), key=lambda each: each.n_components)
         full = clone(largest).fit(data.X, data.y, **data.fit_params)

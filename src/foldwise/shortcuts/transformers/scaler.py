@@ -1,12 +1,12 @@
 """StandardScaler without its repeated checks and copies. Every bit of the result is the same."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from foldwise._typing import Array
+from foldwise._typing import Array, Model
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import features, require
 from foldwise.shortcuts._registry import register
@@ -23,10 +23,10 @@ class ScalerShortcut(Shortcut):
     transforms = pays_alone = True
     reads_target = False
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         return ("with_mean", "with_std", "copy")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
         require(not data.fit_params, "it was given fit parameters")
         X, *queries = features(estimators[0], data, dtype=[np.float64, np.float32, np.float16])
         require(X.dtype != np.float16, "X is in half precision")
@@ -45,14 +45,14 @@ class ScalerShortcut(Shortcut):
             yield Transformed(member, outputs[0], outputs[1:])
 
 
-def _sum_of_squares(X: Array) -> Any:
+def _sum_of_squares(X: Array) -> Array:
     """Return ``(X**2).sum(axis=0)``, added in the same order, without a second X."""
     if not X.flags.c_contiguous or X.shape[1] == 1 or X.size <= _CHUNK:
-        return (X**2).sum(axis=0)
+        return cast(Array, (X**2).sum(axis=0))
     step = max(1, _CHUNK // X.shape[1])
     block = np.zeros((step + 1, X.shape[1]))
     for start in range(0, len(X), step):
         rows = X[start : start + step]
         np.square(rows, out=block[1 : len(rows) + 1])
         block[0] = block[: len(rows) + 1].sum(axis=0)
-    return block[0]
+    return cast(Array, block[0])

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import cast
 
 import numpy as np
 from sklearn import feature_selection as selection
 from sklearn.base import clone
 
+from foldwise._typing import Matrix, Model
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import altered, features, require
 from foldwise.shortcuts._registry import register
 
 
-def _selected(member: int, selector: Any, data: Data) -> Transformed:
+def _selected(member: int, selector: Model, data: Data) -> Transformed:
     X, *queries = map(selector.transform, (data.X, *data.queries))
     return Transformed(member, X, queries)
 
@@ -32,10 +33,10 @@ class UnivariateSelectionShortcut(Shortcut):
     shares = "the feature scores"
     transforms = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         return ("k", "percentile", "alpha")
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
         scored = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
             yield _selected(member, altered(scored, **vars(estimator)), data)
@@ -49,10 +50,10 @@ class RFEShortcut(Shortcut):
     shares = "the elimination"
     transforms = True
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         return ("n_features_to_select",)
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
         model = estimators[0]
         X = features(model, data, dtype="numeric", accept_sparse="csc", ensure_all_finite=False)[0]
         d = X.shape[1]
@@ -60,9 +61,9 @@ class RFEShortcut(Shortcut):
         require(0 < min(counts) <= max(counts) <= d, "it asks for no features, or too many")
         step = int(max(1, model.step * d) if model.step < 1 else model.step)
 
-        def eliminate(rows: Any, count: int) -> Any:
+        def eliminate(rows: Matrix, count: int) -> Model:
             selector = clone(model).set_params(n_features_to_select=count, step=step)
-            return selector.fit(rows, data.y, **data.fit_params)
+            return cast(Model, selector.fit(rows, data.y, **data.fit_params))
 
         full = eliminate(data.X, min(counts))
         for member, count in enumerate(counts):
@@ -72,7 +73,7 @@ class RFEShortcut(Shortcut):
             yield _selected(member, altered(full, support_=support), data)
 
 
-def _count(wanted: Any, d: int) -> int:
+def _count(wanted: float | None, d: int) -> int:
     if wanted is None:
         return d // 2
     return int(wanted if isinstance(wanted, Integral) else d * wanted)

@@ -6,17 +6,17 @@ frequencies and the limits come from the training rows alone.
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import DTypeLike
 from sklearn import get_config
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
 from foldwise._identity import identity
-from foldwise._typing import Array
+from foldwise._typing import Array, Model
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import require, require_memory
 from foldwise.shortcuts._registry import register
@@ -36,13 +36,13 @@ class VectorizerShortcut(Shortcut):
     transforms = pays_alone = True
     reads_target = False
 
-    def varies(self, estimator: Any) -> Collection[str]:
+    def varies(self, estimator: Model) -> Collection[str]:
         require(estimator.input == "content", "it reads files")
         require(estimator.vocabulary is None, "its vocabulary is fixed")
         require(estimator.ngram_range[0] <= estimator.ngram_range[1], "its ngram_range is empty")
         return _AFTER_COUNTING
 
-    def answer(self, estimators: Sequence[Any], data: Data) -> Iterator[Transformed]:
+    def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
         model = estimators[0]
         require(not data.fit_params, "it was given fit parameters")
         require(type(model) is CountVectorizer or np.dtype(model.dtype).kind == "f", "of its dtype")
@@ -89,7 +89,9 @@ class _Vocabulary:
             require_memory(2 * self.size)
         return self.documents[document]
 
-    def count(self, corpora: list[Any], dtype: Any) -> list[Any]:
+    def count(
+        self, corpora: list[Iterable[str]], dtype: DTypeLike
+    ) -> list[scipy.sparse.csr_matrix]:
         """Return a count matrix for each corpus, over the first one's terms in sorted order."""
         require(all(getattr(corpus, "ndim", 1) == 1 for corpus in corpora), "X is not one column")
         read = [[self._read(document) for document in corpus] for corpus in corpora]
@@ -116,7 +118,9 @@ class _Vocabulary:
         return [train, *others]
 
 
-def _matrix(documents: list[Array], columns: Array, counts: Array, width: int, dtype: Any) -> Any:
+def _matrix(
+    documents: list[Array], columns: Array, counts: Array, width: int, dtype: DTypeLike
+) -> scipy.sparse.csr_matrix:
     starts = np.cumsum([0, *(document.shape[1] for document in documents)], dtype=np.int32)
     arrays = get_config()["sparse_interface"] == "sparray"
     kind = scipy.sparse.csr_array if arrays else scipy.sparse.csr_matrix
@@ -125,7 +129,7 @@ def _matrix(documents: list[Array], columns: Array, counts: Array, width: int, d
     return matrix
 
 
-def _kept_terms(model: Any, counts: Any) -> Array | None:
+def _kept_terms(model: Model, counts: scipy.sparse.csr_matrix) -> Array | None:
     """Return the columns within a vectoriser's limits, or None where it would refuse them."""
     low, high = (
         int(limit) if isinstance(limit, Integral) else limit * counts.shape[0]

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from types import ModuleType
+from typing import cast
 
 import numpy as np
 from sklearn import ensemble, linear_model, neighbors, svm
@@ -12,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from foldwise._sklearn import internals
-from foldwise._typing import Params
+from foldwise._typing import Estimator, Model, Params
 from foldwise.core.metrics.metric import Metric
 from foldwise.core.metrics.scorers import needs_probabilities
 from foldwise.study.models.families import EXTRAS
@@ -44,8 +45,8 @@ class CatalogueModel:
     """
 
     family: str
-    prepare: Any
-    estimator: Any
+    prepare: Estimator
+    estimator: Model
     label: Params = field(default_factory=dict)
     starts: list[Params] = field(default_factory=lambda: [{}])
     path: Callable[[Params], list[Params]] = lambda settings: [settings]
@@ -82,9 +83,12 @@ class Catalogue:
         self._has_extra = not set(families).isdisjoint(EXTRAS)  # they boost faster
         return [model for family in families for model in getattr(self, f"_{family}")()]
 
-    def _of_task(self, module: Any, stem: str, **settings: Any) -> Any:
-        return getattr(module, stem + ("Classifier" if self.design.classes else "Regressor"))(
-            **settings
+    def _of_task(self, module: ModuleType, stem: str, **settings: object) -> Model:
+        return cast(
+            Model,
+            getattr(module, stem + ("Classifier" if self.design.classes else "Regressor"))(
+                **settings
+            ),
         )
 
     def _weighted(self, starts: list[Params]) -> list[Params]:
@@ -93,11 +97,12 @@ class Catalogue:
         return [starts[0] | each for each in weightings] + [s | weightings[0] for s in starts[1:]]
 
     @cached_property
-    def _penalised(self) -> Any:
-        return (
+    def _penalised(self) -> Model:
+        return cast(
+            Model,
             linear_model.LogisticRegression(max_iter=300)
             if self.design.classes
-            else linear_model.Ridge()
+            else linear_model.Ridge(),
         )
 
     def _penalties(self, inverses: Sequence[float]) -> Callable[[Params], list[Params]]:
@@ -196,7 +201,7 @@ class Catalogue:
         return models[: 1 if self.is_large and not self.timed else 2]
 
     def _boosted(
-        self, family: str, estimator: Any, names: Sequence[str], more: Params, reward: float
+        self, family: str, estimator: Model, names: Sequence[str], more: Params, reward: float
     ) -> list[CatalogueModel]:
         """Return a booster. `names` are its words for rounds, leaves, leaf size, columns and L2."""
         rounds, leaf = names[0], int(np.clip(self.n // 40, 2, 20))

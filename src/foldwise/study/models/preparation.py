@@ -3,7 +3,7 @@
 Only scikit-learn, NumPy and skrub appear in them, so a saved model loads without foldwise.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
@@ -11,7 +11,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
     OneHotEncoder,
@@ -20,6 +20,7 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
+from foldwise._typing import Estimator
 from foldwise.study.storage.rows import StudyRows, takes_arrays
 
 Style = Literal["dense", "terms", "splines"]
@@ -41,7 +42,7 @@ _LINES = {
 }
 
 
-def preparation(rows: StudyRows, style: Style = "dense") -> Any:
+def preparation(rows: StudyRows, style: Style = "dense") -> ColumnTransformer:
     """Return the transformer for a study's columns.
 
     ``"terms"`` keeps text as a sparse matrix, and ``"splines"`` also lets numbers act on curves.
@@ -54,7 +55,7 @@ def preparation(rows: StudyRows, style: Style = "dense") -> Any:
     many = [name for name, levels in categories.items() if len(levels) > _LEVELS]
     # pandas reads such a column as Booleans, and the saved model should take that too.
     spelt = FunctionTransformer(np.asarray, kw_args={"dtype": "str"})
-    branches: list[tuple[str, Any, Any]] = [
+    branches: list[tuple[str, Estimator | str, list[str] | list[int]]] = [
         ("numbers", _numbers(), names_of(rows, "number")),
         ("splines", _splines(), curved(rows) if style == "splines" else []),
         ("categories", _one_hot(), [name for name in categories if name not in flags]),
@@ -72,7 +73,7 @@ def preparation(rows: StudyRows, style: Style = "dense") -> Any:
     return ColumnTransformer(branches, sparse_threshold=float(style != "dense"))
 
 
-def explain(transformer: Any) -> list[str]:
+def explain(transformer: ColumnTransformer) -> list[str]:
     """Say what a transformer from `preparation` does, a line for each branch."""
     lines = []
     for key, _, names in transformer.transformers:
@@ -98,48 +99,48 @@ def dense_width(rows: StudyRows) -> int:
     return sum(widths.get(c.kind, min(len(c.levels), _LEVELS)) for c in rows.design.schema.columns)
 
 
-def documents() -> Any:
+def documents() -> Pipeline:
     """Return the steps that turn a table of one text column into what a vectoriser takes."""
     filled = SimpleImputer(strategy="constant", fill_value="", keep_empty_features=True)
     return make_pipeline(filled, FunctionTransformer(np.ravel))
 
 
-def _filled(flagged: bool) -> Any:
+def _filled(flagged: bool) -> SimpleImputer:
     return SimpleImputer(strategy="median", add_indicator=flagged, keep_empty_features=True)
 
 
-def _numbers() -> Any:
+def _numbers() -> Pipeline:
     return make_pipeline(_filled(flagged=True), StandardScaler())
 
 
-def _splines() -> Any:
+def _splines() -> Pipeline:
     return make_pipeline(_filled(flagged=False), SplineTransformer(n_knots=6))
 
 
-def _one_hot() -> Any:
+def _one_hot() -> OneHotEncoder:
     return OneHotEncoder(handle_unknown="ignore", max_categories=_LEVELS, sparse_output=False)
 
 
-def _mean_target(rows: StudyRows) -> Any:
+def _mean_target(rows: StudyRows) -> Pipeline:
     design = rows.design
     folds = KFold(min(5, len(rows.folds[0][0])), shuffle=True, random_state=design.seed)
     encoder = TargetEncoder(target_type="auto" if design.classes else "continuous", cv=folds)
     return make_pipeline(encoder, StandardScaler())
 
 
-def _dates() -> Any:
+def _dates() -> Pipeline:
     from skrub import ApplyToCols, DatetimeEncoder, ToDatetime  # a second to import
 
     steps = ToDatetime(), DatetimeEncoder(add_weekday=True)
     return make_pipeline(*map(ApplyToCols, steps), _numbers())
 
 
-def _words(**settings: Any) -> Any:
+def _words(**settings: object) -> TfidfVectorizer:
     # The start of the text counts as a term too, so that no fold has an empty vocabulary.
     return TfidfVectorizer(token_pattern=r"\w+|[^\w\s]|^|$", sublinear_tf=True, **settings)
 
 
-def _terms(rows: StudyRows, name: str) -> Any:
+def _terms(rows: StudyRows, name: str) -> Pipeline:
     words = _words(ngram_range=(1, 2), max_features=100_000)
     lengths = rows.features[name].str.len()
     if lengths.sum() > _CHARACTERS_TO_SPELL or lengths.isna().mean() > 0.5:
@@ -148,7 +149,7 @@ def _terms(rows: StudyRows, name: str) -> Any:
     return make_pipeline(documents(), make_union(words, letters))
 
 
-def _topics(rows: StudyRows, name: str) -> Any:
+def _topics(rows: StudyRows, name: str) -> Pipeline | str:
     # There cannot be more components than any fold has terms.
     first = (rows.features[name].iloc[train[:2000]].dropna() for train, _ in rows.folds)
     terms = min(len(set(texts.str.lower().str.findall(r"\w+").explode())) for texts in first)

@@ -1,12 +1,12 @@
 """Tell what the arguments of ``Study.search`` ask for."""
 
-import os
 import shlex
+from collections.abc import Sequence
 from math import inf
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
 
+from foldwise._typing import Estimator, FilePath, SearchSpace
 from foldwise.errors import InputError
 from foldwise.study.models.families import choose_families, named_families
 from foldwise.study.searches.built_in import BuiltInSearch
@@ -17,7 +17,12 @@ from foldwise.study.storage.rows import StudyRows
 
 
 def check_search(
-    models: Any, config: Any, time_budget: Any, nested: bool, n_jobs: Any, fit_timeout: Any
+    models: str | Sequence[str] | None,
+    config: FilePath | None,
+    time_budget: float | None,
+    nested: bool,
+    n_jobs: int | None,
+    fit_timeout: float | None,
 ) -> None:
     """Refuse what is wrong whatever the data, before a study is made for it."""
     for name, value in (("--budget", time_budget), ("--fit-timeout", fit_timeout)):
@@ -35,10 +40,10 @@ def check_search(
 
 def read_requests(
     rows: StudyRows,
-    estimator: Any,
-    grid: Any,
-    models: Any,
-    config: str | os.PathLike[str] | None,
+    estimator: Estimator | str | Sequence[str] | None,
+    grid: SearchSpace | None,
+    models: str | Sequence[str] | None,
+    config: FilePath | None,
     budget: float | None,
 ) -> list[StudySearch]:
     """Return the searches to make, having checked them all."""

@@ -19,7 +19,7 @@ from foldwise.study.models.proposer import CatalogueProposer
 from foldwise.study.searches.request import StudySearch
 from foldwise.study.storage.rows import StudyRows
 
-# A fold of the catalogue trains on at most this many rows, or this many for each second of a budget.
+# A fold trains on at most this many rows, or this many for each second of a budget.
 _MOST_ROWS, _FEWEST_ROWS, _ROWS_PER_SECOND = 100_000, 20_000, 1500
 
 

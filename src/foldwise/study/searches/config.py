@@ -7,15 +7,16 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 from scipy import stats
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from foldwise._typing import Params
+from foldwise._typing import FilePath, Json, Model, Params
 from foldwise.engine.planning.configure import configure
 from foldwise.errors import InputError
+from foldwise.search.base import Search
 from foldwise.search.bayes import BayesSearchCV
 from foldwise.search.grid import GridSearchCV, RandomizedSearchCV
 from foldwise.study.storage.recipe import import_name
@@ -55,7 +56,7 @@ def _at(key: str) -> Iterator[None]:
         raise _KeyError(f"{key}: {error}") from error
 
 
-def read_config(path: str | os.PathLike[str]) -> list[tuple[str | None, Any]]:
+def read_config(path: FilePath) -> list[tuple[str | None, Search]]:
     """Return each search of a file with its name. Modules beside the file can be imported."""
     file = Path(path).expanduser()
     try:
@@ -70,7 +71,7 @@ def read_config(path: str | os.PathLike[str]) -> list[tuple[str | None, Any]]:
         _require_known(document, ["search"], "")
         listed = document["search"]
         if not isinstance(listed, list) or not listed:
-            return [_search(listed, "search.")]
+            return [_search(cast(Json, listed), "search.")]
         return [_search(each, f"search[{i}].") for i, each in enumerate(listed, 1)]
     except _KeyError as error:
         raise InputError(f"{path}: {error}") from None
@@ -78,14 +79,14 @@ def read_config(path: str | os.PathLike[str]) -> list[tuple[str | None, Any]]:
         _carry_modules_in(folder)
 
 
-def _require_known(table: Any, keys: Collection[str], at: str) -> None:
+def _require_known(table: object, keys: Collection[str], at: str) -> None:
     if not isinstance(table, dict):
         raise _KeyError(f"{at.rstrip('.')}: expected a table, not {table!r}.")
     for key in table.keys() - set(keys):
         raise _KeyError(f"{at}{key}: unknown key.{suggestion(key, keys)} Use {', '.join(keys)}.")
 
 
-def _search(table: Any, at: str) -> tuple[str | None, Any]:
+def _search(table: Json, at: str) -> tuple[str | None, Search]:
     _require_known(table, _KEYS, at)
     if ("estimator" in table) == ("pipeline" in table):
         raise _KeyError(
@@ -117,11 +118,11 @@ def _search(table: Any, at: str) -> tuple[str | None, Any]:
     return name, _METHODS[method](estimator, spaces, **options)
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _pipeline(steps: Any, at: str) -> Any:
+def _pipeline(steps: object, at: str) -> Model:
     if not isinstance(steps, list) or not steps:
         raise _KeyError(f"{at}: expected a list of steps.")
     built = [_estimator(step, f"{at}[{i}]") for i, step in enumerate(steps, 1)]
@@ -130,22 +131,27 @@ def _pipeline(steps: Any, at: str) -> Any:
         s.get("name", n) if isinstance(s, dict) else n for s, n in zip(steps, usual, strict=True)
     ]
     if any(hasattr(step, "fit_resample") for step in built):
-        return import_name("imblearn.pipeline.Pipeline")(list(zip(names, built, strict=True)))
-    return Pipeline(list(zip(names, built, strict=True)))
+        return cast(
+            Model, import_name("imblearn.pipeline.Pipeline")(list(zip(names, built, strict=True)))
+        )
+    return cast(Model, Pipeline(list(zip(names, built, strict=True))))
 
 
-def _estimator(given: Any, at: str) -> Any:
-    table = {"class": given} if isinstance(given, str) else given
+def _estimator(given: object, at: str) -> Model:
+    table = {"class": given} if isinstance(given, str) else cast(Json, given)
     _require_known(table, ("class", "name", "params"), f"{at}.")
     kind = _imported(table.get("class"), at)
     if not (isinstance(kind, type) and hasattr(kind, "fit")):
         raise _KeyError(f"{at}: {table['class']} is not the class of an estimator.")
     params = _flat(table.get("params", {}), f"{at}.params")
     with _at(f"{at}.params"):
-        return kind(**{key: _value(value, f"{at}.params.{key}") for key, value in params.items()})
+        return cast(
+            Model,
+            kind(**{key: _value(value, f"{at}.params.{key}") for key, value in params.items()}),
+        )
 
 
-def _imported(name: Any, at: str) -> Any:
+def _imported(name: object, at: str) -> object:
     if not isinstance(name, str) or "." not in name.strip("."):
         raise _KeyError(f'{at}: expected a full name, such as "sklearn.svm.SVC", not {name!r}.')
     module, _, last = name.rpartition(".")
@@ -165,7 +171,7 @@ def _carry_modules_in(folder: str) -> None:
             cloudpickle.register_pickle_by_value(module)
 
 
-def _flat(table: Any, at: str) -> Params:
+def _flat(table: object, at: str) -> Params:
     """Read TOML's dotted keys, such as ``svc.C``, as ``svc__C``."""
     if not isinstance(table, dict):
         raise _KeyError(f"{at}: expected a table of parameters, not {table!r}.")
@@ -179,7 +185,7 @@ def _flat(table: Any, at: str) -> Params:
     return flat
 
 
-def _value(given: Any, at: str) -> Any:
+def _value(given: object, at: str) -> object:
     """Read what TOML cannot spell: None, tuples, estimators and functions."""
     match given:
         case "None":
@@ -197,14 +203,14 @@ def _value(given: Any, at: str) -> Any:
     return given
 
 
-def _with_params(estimator: Any, table: Any, at: str) -> Any:
+def _with_params(estimator: Model, table: object, at: str) -> Model:
     for key, value in _flat(table, at).items():
         with _at(f"{at}.{key}"):
             estimator = configure(estimator, {key: _value(value, f"{at}.{key}")})
     return estimator
 
 
-def _space(table: Any, estimator: Any, at: str) -> Params:
+def _space(table: object, estimator: Model, at: str) -> Params:
     space = {key: _values(given, f"{at}.{key}", at) for key, given in _flat(table, at).items()}
     first: Params = {}
     for key in sorted(space):  # a step comes before its parameters
@@ -214,7 +220,7 @@ def _space(table: Any, estimator: Any, at: str) -> Params:
     return space
 
 
-def _values(given: Any, at: str, section: str) -> Any:
+def _values(given: object, at: str, section: str) -> Any:
     if not (isinstance(given, dict) and given.keys() & _RANGES.keys()):
         if given == []:
             raise _KeyError(f"{at}: the list is empty.")

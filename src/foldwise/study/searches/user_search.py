@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier, is_regressor
@@ -18,7 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from foldwise import _sklearn
 from foldwise._identity import is_estimator, is_library_code
-from foldwise._typing import Json, Model, Params
+from foldwise._typing import Estimator, Json, Model, Params, SearchSpace
 from foldwise.analysis.spelling import plain_params
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.problem import EngineOptions, Problem
@@ -104,13 +104,13 @@ class UserSearch(StudySearch):
         return {"preparation": explain(winner.named_steps["prepare"])} if prepared else {}
 
 
-def as_search(estimator: Any, space: Any) -> Any:
+def as_search(estimator: object, space: SearchSpace | None) -> _sklearn.BaseSearchCV:
     """Return a search object as it is, or the search that an estimator and a space imply."""
     if isinstance(estimator, _sklearn.BaseSearchCV):
         if space is not None:
             raise InputError("A search object has its own parameters. Pass it without a grid.")
         return estimator
-    if not (is_estimator(estimator) and hasattr(estimator, "fit")):
+    if not is_estimator(estimator) or not hasattr(estimator, "fit"):
         raise InputError(
             f"Cannot search {estimator!r}. Pass names of model families, an estimator such as "
             "SVC() with a grid, or a search object."
@@ -118,7 +118,7 @@ def as_search(estimator: Any, space: Any) -> Any:
     search = GridSearchCV(estimator, {} if space is None else space)
     values = (value for each in _spaces(search) for value in each.values())
     if any(hasattr(value, "ppf") or hasattr(value, "single") for value in values):
-        return BayesSearchCV(estimator, space, race=True)
+        return BayesSearchCV(estimator, search.param_grid, race=True)
     return search
 
 
@@ -145,7 +145,7 @@ def _spaces(search: Search) -> list[Params]:
     return spaces
 
 
-def _adopted(search: Search, design: Design) -> Any:
+def _adopted(search: Search, design: Design) -> Search:
     """Return foldwise's version of a search, without what the study decides."""
     kind = next((own for base, own in OWN_CLASS.items() if isinstance(search, base)), None)
     if kind is None or hasattr(search, "factor"):
@@ -166,7 +166,7 @@ def _adopted(search: Search, design: Design) -> Any:
     params["refit"] = search.refit if callable(search.refit) else False
     if params.get("random_state", 0) is None:
         params["random_state"] = design.seed
-    return clone(kind(**params))
+    return cast(Search, clone(kind(**params)))
 
 
 def _check_estimator(search: Search, design: Design) -> None:
@@ -184,7 +184,7 @@ def _check_estimator(search: Search, design: Design) -> None:
         raise InputError(f"{name} cannot use the weights in {design.weight!r}. Choose another.")
 
 
-def _missing_step(search: Search, rows: StudyRows) -> Any:
+def _missing_step(search: Search, rows: StudyRows) -> Estimator | None:
     """Return what must come first, if no part of the estimator could read the study's columns."""
     swapped = [
         v for each in _spaces(search) for vs in each.values() if isinstance(vs, list) for v in vs
@@ -195,7 +195,7 @@ def _missing_step(search: Search, rows: StudyRows) -> Any:
     if any(map(_reads_tables, parts)):
         return None
     if kinds == ["text"] and any(isinstance(p, CountVectorizer | HashingVectorizer) for p in parts):
-        return documents()
+        return cast("Estimator | None", documents())
     if set(kinds) == {"number"}:
         model = last_step(search.estimator)[1]
         copes = is_estimator(model) and get_tags(model).input_tags.allow_nan
@@ -205,10 +205,10 @@ def _missing_step(search: Search, rows: StudyRows) -> Any:
             or rows.features.notna().all(axis=None)
         ):
             return None
-    return preparation(rows)
+    return cast("Estimator | None", preparation(rows))
 
 
-def _reads_tables(part: Any) -> bool:
+def _reads_tables(part: object) -> bool:
     unknown = hasattr(part, "transform") and not type(part).__module__.startswith(
         ("sklearn", "imblearn")
     )

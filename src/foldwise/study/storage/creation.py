@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from foldwise._typing import Json
+from foldwise._typing import Json, Samples
 from foldwise.errors import InputError
 from foldwise.study.storage.folder import Folder
 from foldwise.study.storage.rows import frames_of, require_same, write_rows
 from foldwise.table import Design, Options, prepare, read_table
 from foldwise.table.names import suggestion, unique_names
+from foldwise.table.reading.grid import Source
 
 _TAKE_VALUES = ("target", "group", "time", "weight")
 
 
-def create_study(folder: Folder, data: Any, target: Any, given: Json) -> None:
+def create_study(folder: Folder, data: Source, target: str | Samples, given: Json) -> None:
     """Write a study's first files, or check that they are what this data would give."""
     known = [each.name for each in fields(Options)]
     for name in given.keys() - set(known):
@@ -43,7 +44,7 @@ def create_study(folder: Folder, data: Any, target: Any, given: Json) -> None:
         ledger.add("study", "design", entry | _provenance(source, options))
 
 
-def _with_columns(data: Any, given: Json) -> tuple[Any, Json]:
+def _with_columns(data: Source, given: Json) -> tuple[Any, Json]:
     """Add to the table each option that was given as values, and name it instead."""
     arrays = {key: given[key] for key in _TAKE_VALUES if np.ndim(given.get(key, "")) > 0}
     if not arrays:
@@ -69,7 +70,7 @@ def _with_columns(data: Any, given: Json) -> tuple[Any, Json]:
     return table, given
 
 
-def _provenance(source: Any, options: Options) -> Json:
+def _provenance(source: Source, options: Options) -> Json:
     """Say where the data came from and how to read it again, without any folder's name."""
     if not isinstance(source, str | os.PathLike):
         return {"data": "a table in memory", "command": None}

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
-from foldwise._typing import Json
+from foldwise._typing import FilePath, Json
 from foldwise.errors import InputError
 
 FORMAT = 1
@@ -63,7 +63,7 @@ class Ledger:
 class Folder:
     """The place of a study."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: FilePath) -> None:
         self.name = os.fspath(path)
         self.path = Path(path).expanduser().absolute()
 
@@ -125,7 +125,7 @@ class Folder:
             yield ledger
 
     @contextmanager
-    def replacing(self, name: str) -> Iterator[Any]:
+    def replacing(self, name: str) -> Iterator[BinaryIO]:
         """Write a file whole or not at all. The caller holds the lock."""
         partial = self.path / f".{name}.partial"
         with partial.open("wb") as stream:

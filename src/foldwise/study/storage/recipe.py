@@ -10,9 +10,10 @@ import cloudpickle
 import numpy as np
 
 from foldwise._identity import identity, is_estimator, is_library_code
+from foldwise._typing import Params
 
 
-def describe(value: Any) -> Any:
+def describe(value: object) -> object:
     """Return a recipe. Only what has no importable name and plain parameters is pickled."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or type(value) in (bool, int, float, str):
@@ -30,7 +31,7 @@ def describe(value: Any) -> Any:
     return {"pickle": base64.b64encode(cloudpickle.dumps(value)).decode()}
 
 
-def build(recipe: Any) -> Any:
+def build(recipe: object) -> Any:
     """Return what a recipe describes. Like unpickling, this runs the code that it names."""
     match recipe:
         case list():
@@ -54,7 +55,7 @@ def import_name(name: str) -> Any:
     return getattr(import_module(module), last)
 
 
-def _public_name(value: Any) -> str | None:
+def _public_name(value: object) -> str | None:
     """Return the shortest import path of a library's class or function: private modules move."""
     name = getattr(value, "__name__", "")
     if not (callable(value) and name and is_library_code(value)):
@@ -66,7 +67,7 @@ def _public_name(value: Any) -> str | None:
     return None
 
 
-def _arguments(value: Any) -> dict[str, Any] | None:
+def _arguments(value: object) -> Params | None:
     """Return what rebuilds an estimator or a splitter, without defaults, which may be renamed."""
     if not (is_estimator(value) or hasattr(value, "get_n_splits")):
         return None

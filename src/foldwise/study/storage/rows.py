@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,15 +26,15 @@ class StudyRows:
     """One side of the seal: the features, and beside them what the study knows of each row."""
 
     design: Design
-    frame: Any
+    frame: pd.DataFrame
 
     @cached_property
-    def features(self) -> Any:
+    def features(self) -> pd.DataFrame:
         """The typed feature columns."""
         return self.frame[[column.name for column in self.design.schema.columns]]
 
     @cached_property
-    def X(self) -> Any:
+    def X(self) -> pd.DataFrame | Array:
         """The features as a model takes them."""
         return model_input(self.design, self.features)
 
@@ -116,20 +115,20 @@ def takes_arrays(design: Design) -> bool:
     return unnamed and all(column.kind == "number" for column in columns)
 
 
-def model_input(design: Design, features: Any) -> Any:
+def model_input(design: Design, features: pd.DataFrame) -> pd.DataFrame | Array:
     """Return typed features in the form that the study's models take."""
     return np.array(features, order="C") if takes_arrays(design) else features
 
 
-def frames_of(dataset: Dataset) -> dict[str, Any]:
+def frames_of(dataset: Dataset) -> dict[str, pd.DataFrame]:
     """Return the frame to keep under each file name."""
     fold = np.full(dataset.design.train_rows, -1)
     for number, (_, validated) in enumerate(dataset.folds):
         fold[validated] = number
 
-    def frame(part: Part, **more: Array) -> Any:
+    def frame(part: Part, **more: Array) -> pd.DataFrame:
         classes = dataset.design.classes
-        target = part.y if classes is None else pd.Index(classes).get_indexer(part.y)
+        target = part.y if classes is None else pd.Index(classes).get_indexer(pd.Index(part.y))
         known = {_TARGET: target, _UNIT: part.units, _ROW: part.rows, **more}
         known |= {} if part.weights is None else {_WEIGHT: part.weights}
         if taken := [name for name in known if name in part.X]:
@@ -139,7 +138,7 @@ def frames_of(dataset: Dataset) -> dict[str, Any]:
     return {TRAIN: frame(dataset.train, **{_FOLD: fold}), SEALED: frame(dataset.test)}
 
 
-def write_rows(folder: Folder, name: str, frame: Any) -> None:
+def write_rows(folder: Folder, name: str, frame: pd.DataFrame) -> None:
     """Keep one side of the seal."""
     with folder.replacing(name) as stream:
         frame.to_parquet(stream, index=False, write_page_checksum=True)
@@ -155,7 +154,7 @@ def read_positions(folder: Folder, name: str) -> Array:
     return np.array(_read(folder, name, [_ROW])[_ROW])
 
 
-def _read(folder: Folder, name: str, columns: list[str] | None = None) -> Any:
+def _read(folder: Folder, name: str, columns: list[str] | None = None) -> pd.DataFrame:
     try:
         return pd.read_parquet(folder.path / name, columns=columns, page_checksum_verification=True)
     except (OSError, pa.ArrowException) as error:
@@ -179,7 +178,7 @@ def require_same(folder: Folder, design: Design, dataset: Dataset) -> None:
         )
 
 
-def _decisions(design: Design) -> dict[str, Any]:
+def _decisions(design: Design) -> dict[str, object]:
     return {
         "the target": design.schema.target,
         "the number of rows in the data": design.rows,
@@ -201,7 +200,7 @@ def _changed_cells(folder: Folder, design: Design, dataset: Dataset) -> list[str
         old = read_rows(folder, name, design).frame
         # A study in time keeps the folds that it was given, wherever they would be cut now.
         new = new.drop(columns=[_FOLD, _UNIT], errors="ignore") if design.scheme == "time" else new
-        changed |= {c: None for c in new if c not in old or not _alike(old[c], new[c])}
+        changed |= {c: None for c in new.columns if c not in old or not _alike(old[c], new[c])}
     if _ROW in changed:
         return ["the data differs, so that other rows would be sealed"]
     shown = {_TARGET: design.schema.target, _WEIGHT: design.weight, _UNIT: "the groups"}
@@ -209,5 +208,5 @@ def _changed_cells(folder: Folder, design: Design, dataset: Dataset) -> list[str
     return [f"the data differs in {listing(names)}"] * bool(changed)
 
 
-def _alike(old: Any, new: Any) -> bool:
+def _alike(old: pd.Series, new: pd.Series) -> bool:
     return bool(old.equals(new) or old.astype(object).equals(new.astype(object)))

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
-from typing import Any
+from typing import cast
 
 import cloudpickle
 import numpy as np
@@ -16,9 +16,9 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 
 from foldwise import __version__
-from foldwise._typing import Json
+from foldwise._typing import Json, Model
+from foldwise.core.cv.groups import assign_folds
 from foldwise.core.cv.plan import CVPlan
-from foldwise.core.cv.splitters import assign_folds
 from foldwise.core.metrics.metric import Metric
 from foldwise.engine.executors.thread import interruptibly
 from foldwise.engine.fitting.early_stopping import stops_early
@@ -44,7 +44,7 @@ def versions(entry: Json) -> dict[str, str]:
     return found
 
 
-def load_winner(folder: Folder, key: str, entry: Json) -> Any:
+def load_winner(folder: Folder, key: str, entry: Json) -> Model | None:
     """Return the saved model, if it is this search's, whole, and made by today's libraries."""
     with folder.ledger() as ledger:
         saved = ledger.all("model")
@@ -52,12 +52,12 @@ def load_winner(folder: Folder, key: str, entry: Json) -> Any:
         content = (folder.path / MODEL).read_bytes()
         if _name(key, content, entry) in saved:
             with suppress(ImportError, AttributeError):  # a refit says what is missing
-                return pickle.loads(content)
+                return cast("Model | None", pickle.loads(content))
     return None
 
 
-def save_winner(folder: Folder, key: str, entry: Json, model: Any, searches: int) -> None:
-    """Keep a model, unless the study has had more than so many searches meanwhile."""
+def save_winner(folder: Folder, key: str, entry: Json, model: Model, searches: int) -> None:
+    """Keep a model, unless the study has had more than `searches` searches by now."""
     content = cloudpickle.dumps(model)
     with folder.ledger(write=True) as ledger:
         if len(ledger.all("search")) == searches:
@@ -70,7 +70,7 @@ def _name(key: str, content: bytes, entry: Json) -> str:
     return sha256(repr((key, versions(entry))).encode() + content).hexdigest()
 
 
-def refit_winner(entry: Json, rows: StudyRows) -> Any:
+def refit_winner(entry: Json, rows: StudyRows) -> Model:
     """Build a search's winner from its recorded parameters, and fit it."""
     built_in = entry.get("catalogue", False)
     rows = rows.sample(entry.get("refit_rows", rows.design.train_rows))
@@ -94,14 +94,14 @@ def refit_winner(entry: Json, rows: StudyRows) -> Any:
         ) from error
     if built_in and isinstance(getattr(model[-1], "cv", None), PredefinedSplit):
         model[-1].cv = 3  # the split names training rows, and would not suit any others
-    return model
+    return cast(Model, model)
 
 
-def _with_probabilities(model: Any, rows: StudyRows) -> Any:
+def _with_probabilities(model: Model, rows: StudyRows) -> Model:
     """Return a classifier that takes the original labels and gives probabilities."""
     if type(model).__module__.startswith("xgboost"):
         # XGBoost takes only numbered classes, and a vote of one does the numbering.
-        return ensemble.VotingClassifier([("xgboost", model)], voting="soft")
+        return cast(Model, ensemble.VotingClassifier([("xgboost", model)], voting="soft"))
     if not isinstance(model, svm.SVC):
         return model
     # Neither method changes what the metric saw: a temperature keeps labels, a sigmoid ranks.
@@ -109,10 +109,13 @@ def _with_probabilities(model: Any, rows: StudyRows) -> Any:
     for units in (rows.units, np.arange(len(rows.units))):
         parts = assign_folds(rows.codes, units, 3, rows.design.seed)
         if all(set(rows.codes[parts != part]) == set(rows.codes) for part in range(3)):
-            return calibration.CalibratedClassifierCV(
-                model,
-                method="sigmoid" if ranked else "temperature",
-                cv=PredefinedSplit(parts),
-                ensemble=False,
+            return cast(
+                Model,
+                calibration.CalibratedClassifierCV(
+                    model,
+                    method="sigmoid" if ranked else "temperature",
+                    cv=PredefinedSplit(parts),
+                    ensemble=False,
+                ),
             )
-    return model
+    return cast(Model, model)

@@ -1,7 +1,5 @@
 """What is odd about cells: those that cannot be read, and those unlike the training rows."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
@@ -13,7 +11,7 @@ from foldwise.table.parsing.column import Column
 from foldwise.table.reading.grid import Table
 
 
-def unreadable_cells(column: Column, table: Table, values: Any) -> list[Finding]:
+def unreadable_cells(column: Column, table: Table, values: pd.Series) -> list[Finding]:
     """Report the cells that hold something, but not a number or a date as their column does."""
     if column.kind not in ("number", "date"):
         return []
@@ -30,7 +28,7 @@ def unreadable_cells(column: Column, table: Table, values: Any) -> list[Finding]
     return [Finding("unreadable-cells", "warning", message, [column.name])]
 
 
-def new_row_findings(columns: list[Column], table: Table, X: Any) -> list[Finding]:
+def new_row_findings(columns: list[Column], table: Table, X: pd.DataFrame) -> list[Finding]:
     """Report what a model fitted on the training rows has not met."""
     findings = []
     for column in columns:
@@ -39,7 +37,7 @@ def new_row_findings(columns: list[Column], table: Table, X: Any) -> list[Findin
     return findings
 
 
-def _novelty(column: Column, table: Table, values: Any) -> list[Finding]:
+def _novelty(column: Column, table: Table, values: pd.Series) -> list[Finding]:
     name = column.name
     if pd.isna(values.array).all():
         message = f"{name!r} has no values, so the predictions do without it."

@@ -1,19 +1,19 @@
 """Decide, from the training rows alone, which columns the model must not use."""
 
-from typing import Any
+import pandas as pd
 
 from foldwise._typing import Indices
 from foldwise.core.finding import Finding
 from foldwise.table.checks.identifiers import find_identifiers
 from foldwise.table.checks.leaks import find_leaks, sample_rows, strong_predictors
-from foldwise.table.names import listing
+from foldwise.table.names import listing, named_columns
 from foldwise.table.options import Options
 from foldwise.table.splitting.scheme import Scheme
 from foldwise.table.target import Target
 
 
 def find_exclusions(
-    X: Any, target: Target, train: Indices, scheme: Scheme, options: Options
+    X: pd.DataFrame, target: Target, train: Indices, scheme: Scheme, options: Options
 ) -> tuple[dict[str, str], list[Finding]]:
     """Return each excluded column with the code of its reason, and the findings."""
     excluded: dict[str, str] = {}
@@ -28,13 +28,13 @@ def find_exclusions(
             Finding(code, "warning" if is_grave else "note", f"{evidence} {outcome}", names)
         )
 
-    if flat := [name for name, values in X.items() if _is_constant(values)]:
+    if flat := [name for name, values in named_columns(X) if _is_constant(values)]:
         exclude(flat, "constant", f"There is one value or none in {listing(flat)}.")
     X = X.drop(columns=flat)
     for name, evidence in find_identifiers(X, target.rows[train]).items():
         if name != scheme.column:
             exclude([name], "identifier", f"{name!r} {evidence}, so it is an identifier.")
-    for name in scheme.idle_keys:
+    for name in scheme.harmless_keys:
         if name in X and name not in excluded:
             evidence = f"{name!r} is a key whose repeats do not flatter shuffled folds (--group)."
             exclude([name], "identifier", evidence)
@@ -59,7 +59,7 @@ def find_exclusions(
     return excluded, findings
 
 
-def _is_constant(values: Any) -> bool:
+def _is_constant(values: pd.Series) -> bool:
     """A column with one value and gaps still tells rows apart."""
     return all(len(part.unique()) == 1 for part in (values.array[:100], values.array))
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-Floats = NDArray[np.float64]
+from foldwise._typing import Floats
 
 _MOST_TERMS = 5
 _SHORTLIST = 6
 
 
-def find_formula(X: Any, y: Floats) -> list[str]:
+def find_formula(X: pd.DataFrame, y: Floats) -> list[str]:
     """Return the fewest numeric columns that reproduce `y` to within rounding, or none."""
     values = X.to_numpy(dtype=float)
     usable = (np.isnan(values).mean(axis=0) <= 0.5) & (

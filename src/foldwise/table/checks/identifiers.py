@@ -1,14 +1,11 @@
 """Columns that name a row, and so say nothing about a new one."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Floats, Indices
 from foldwise.analysis.checks.duplicates import first_equal_row
-from foldwise.table.names import name_words
+from foldwise.table.names import name_words, named_columns
 from foldwise.table.splitting.time_order import names_time
 
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier"}
@@ -39,26 +36,26 @@ def names_entity(name: str) -> bool:
     return names_key(name) or (len(words) == 1 and words[0] in _ENTITIES)
 
 
-def holds_labels(values: Any) -> bool:
+def holds_labels(values: pd.Series) -> bool:
     """Say whether the column holds categories or whole numbers."""
     if values.dtype.kind == "f":
         return not (values.to_numpy()[:1000] % 1 > 0).any()
     return bool(values.dtype == "category")
 
 
-def label_numbers(values: Any) -> NDArray[np.float64]:
+def label_numbers(values: pd.Series) -> Floats:
     """Return a column's numbers, or the codes of its categories; NaN where missing."""
     if values.dtype.kind == "f":
         return np.asarray(values.to_numpy())
     return np.where(values.array.codes < 0, np.nan, values.array.codes)
 
 
-def find_identifiers(X: Any, positions: Indices) -> dict[str, str]:
+def find_identifiers(X: pd.DataFrame, positions: Indices) -> dict[str, str]:
     """Return the evidence against each identifier. `positions` are the rows' places in the file."""
     distinct = first_equal_row(X) == np.arange(len(X))  # A copied row repeats its key.
-    distinct |= distinct.mean() < 0.25  # So many repeats are rows of a category, not copies.
+    distinct |= distinct.mean() < 0.25  # So many repeats are rows of a category, not duplicates.
     found = {}
-    for name, values in X.items():
+    for name, values in named_columns(X):
         if holds_labels(values) and not names_time(name):
             is_word = values.dtype.kind != "f"
             keys = label_numbers(values)
@@ -69,9 +66,7 @@ def find_identifiers(X: Any, positions: Indices) -> dict[str, str]:
     return {} if X.shape[1] == 1 and X.dtypes.iloc[0].kind == "f" else found
 
 
-def _evidence(
-    name: str, values: NDArray[np.float64], is_word: bool, positions: Indices
-) -> str | None:
+def _evidence(name: str, values: Floats, is_word: bool, positions: Indices) -> str | None:
     count = len(pd.unique(values))
     share = count / max(len(values), 1)
     unique = f"has {count:,} different values in {len(values):,} rows"

@@ -2,14 +2,13 @@
 
 from itertools import combinations
 from math import comb
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Array, Indices
 from foldwise.table.checks.formulas import find_formula
+from foldwise.table.names import named_columns
 
 _SAMPLE_ROWS = 5000
 _FEW_LEVELS = 12
@@ -25,14 +24,14 @@ def sample_rows(strata: Indices) -> Indices:
     return np.sort(order[is_taken])
 
 
-def find_leaks(X: Any, y: NDArray[Any], units: Indices, classifier: bool) -> list[list[str]]:
+def find_leaks(X: pd.DataFrame, y: Array, units: Indices, classifier: bool) -> list[list[str]]:
     """Return each set of columns that determines the target.
 
     Rows of one unit count once as evidence, since they agree anyway.
     """
     target = pd.factorize(y, sort=True)[0]
     codes, leaks = {}, []
-    for name, values in X.items():
+    for name, values in named_columns(X):
         codes[name], kind = value_codes(values), values.dtype.kind
         if kind == "M" and not classifier:
             continue  # A series that only rises follows its dates.
@@ -42,18 +41,18 @@ def find_leaks(X: Any, y: NDArray[Any], units: Indices, classifier: bool) -> lis
         left = X.drop(columns=[name for leak in leaks for name in leak])
         found = find_formula(left.select_dtypes("number"), y) if y.dtype.kind in "if" else []
         if not found and target.max() < 100:
-            found = _find_combination({name: codes[name] for name in left}, target, units)
+            found = _find_combination({name: codes[name] for name in left.columns}, target, units)
         if not found:
             return leaks
         leaks.append(found)
 
 
-def strong_predictors(X: Any, y: NDArray[Any], classifier: bool) -> dict[str, float]:
+def strong_predictors(X: pd.DataFrame, y: Array, classifier: bool) -> dict[str, float]:
     """Return the share of the target's variation that each strong column explains alone."""
     truth = outcomes(y, classifier)
     truth = truth - truth.mean(axis=0)
     shares = {}
-    for name, values in X.items() if truth.size else []:
+    for name, values in named_columns(X) if truth.size else []:
         codes = value_codes(values)
         bins = min(20, len(y) // 5)
         if values.dtype.kind in "fM" and codes.max() >= bins:
@@ -66,13 +65,13 @@ def strong_predictors(X: Any, y: NDArray[Any], classifier: bool) -> dict[str, fl
     return {name: share for name, share in shares.items() if share >= _STRONG}
 
 
-def outcomes(y: NDArray[Any], classifier: bool) -> NDArray[Any]:
+def outcomes(y: Array, classifier: bool) -> Array:
     """Return the target as columns that vary: itself, or an indicator for each of 30 classes."""
     columns = np.eye(30)[pd.factorize(y)[0] % 30] if classifier else y[:, None]
     return np.asarray(columns[:, columns.std(axis=0) > 0])
 
 
-def value_codes(values: Any) -> Indices:
+def value_codes(values: pd.Series | Array) -> Indices:
     """Number the values, in order if they have one; missing is -1."""
     if values.dtype.kind not in "fM":
         return np.asarray(pd.factorize(values)[0])
@@ -113,7 +112,7 @@ def _gives_away(
 
 
 def _is_lookup(codes: Indices, target: Indices, units: Indices, tries: int) -> bool:
-    """Say whether each code has one target, by more rows than luck in `tries` attempts gives."""
+    """Say whether each code has one target, by more rows than chance in `tries` attempts gives."""
     answer = np.zeros(codes.max() + 1, np.intp)
     answer[codes] = target
     if (answer[codes] != target).any():
@@ -122,8 +121,8 @@ def _is_lookup(codes: Indices, target: Indices, units: Indices, tries: int) -> b
     counts = np.bincount(witnesses, minlength=len(answer))
     shares = np.bincount(answer[witnesses]) / len(witnesses)
     used = counts > 0
-    surprise = -((counts[used] - 1) * np.log(shares[answer[used]])).sum()
-    return bool(np.mean(counts[witnesses] > 1) >= 0.9 and surprise > np.log(tries) + 7)
+    log_loss = -((counts[used] - 1) * np.log(shares[answer[used]])).sum()
+    return bool(np.mean(counts[witnesses] > 1) >= 0.9 and log_loss > np.log(tries) + 7)
 
 
 def _find_combination(codes: dict[str, Indices], target: Indices, units: Indices) -> list[str]:

@@ -3,16 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Indices, Mask
 
-Cells: TypeAlias = Any  # a pyarrow.ChunkedArray, which has no published type
+Cells: TypeAlias = pa.ChunkedArray
 
 _MISSING = ["", "?", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "NaT", "<NA>", "\\N"]
 _MISSING += ["NULL", "null", "Null", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
@@ -54,7 +53,7 @@ def blanked(cells: Cells, where: Cells) -> Cells:
     return pc.if_else(where, None, cells) if pc.any(where).as_py() else cells
 
 
-def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
+def matches(text: Cells, pattern: str) -> Mask:
     """Mark the cells that fit the whole pattern."""
     found = pc.match_substring_regex(text, f"^(?:{pattern})$").fill_null(False)
     return np.asarray(found, dtype=bool)

@@ -54,7 +54,7 @@ class Column:
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
 
 
-def typed_frame(columns: list[Column], table: Table) -> Any:
+def typed_frame(columns: list[Column], table: Table) -> pd.DataFrame:
     """Return these columns of the table as a pandas frame."""
     values = {column.name: column.read(table.cells[column.name]) for column in columns}
     return pd.DataFrame(values, index=pd.RangeIndex(len(table)), copy=False)

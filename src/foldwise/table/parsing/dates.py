@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from foldwise._typing import Floats, Mask
 from foldwise.table.parsing.cells import Cells, as_text, is_text, matches, rewritten
 from foldwise.table.parsing.numbers import read_numbers
 
@@ -53,7 +54,7 @@ _SERIALS = [
 ]
 
 
-def look_like_dates(text: Cells) -> NDArray[np.bool_]:
+def look_like_dates(text: Cells) -> Mask:
     """Mark the cells that have the shape of a date."""
     if not matches(text, r".*\d\d.*").any():  # The long pattern is slow to compile.
         return np.zeros(len(text), bool)
@@ -103,7 +104,7 @@ def read_dates(cells: Cells, order: str | None, first_year: int = FIRST_YEAR) ->
     return dates[np.asarray(encoded.indices.fill_null(-1), np.intp)]
 
 
-def counted_dates(numbers: NDArray[np.float64]) -> Dates:
+def counted_dates(numbers: Floats) -> Dates:
     """Read spreadsheet serial days, Unix time and the likes of 20240131; others become NaT."""
     dates = np.full(len(numbers), np.datetime64("NaT", "us"))
     for low, high, origin, unit in _SERIALS:

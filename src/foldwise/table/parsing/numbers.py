@@ -7,8 +7,8 @@ those follow the mark that the other cells show.
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from foldwise._typing import Floats
 from foldwise.table.parsing.cells import Cells, as_text, blanked, is_text, matches, rewritten
 
 _LARGEST = 1e100  # Past this a value is a marker for "none", and its square overflows sums.
@@ -33,7 +33,7 @@ _REWRITES = [
 ]
 
 
-def read_numbers(cells: Cells, decimal: str = ".", unit: str = "") -> NDArray[np.float64]:
+def read_numbers(cells: Cells, decimal: str = ".", unit: str = "") -> Floats:
     """Return the cells as floats: NaN where missing, infinite or not a number."""
     if pa.types.is_temporal(cells.type):
         return np.full(len(cells), np.nan)
@@ -100,7 +100,7 @@ def _parse(text: Cells, decimal: str, unit: str) -> Cells:
     return pa.array(values)
 
 
-def _seconds(clocks: Cells) -> NDArray[np.float64]:
+def _seconds(clocks: Cells) -> Floats:
     """Read times of day and durations, in the unit that a data frame's durations get."""
     *parts, half = pc.extract_regex(clocks, _CLOCK).flatten()
     hours, minutes, seconds = (_floats(pc.utf8_lpad(part, 1, "0")) for part in parts)
@@ -108,7 +108,7 @@ def _seconds(clocks: Cells) -> NDArray[np.float64]:
     return np.asarray(hours * 3600 + minutes * 60 + seconds)
 
 
-def _floats(digits: Cells) -> NDArray[np.float64]:
+def _floats(digits: Cells) -> Floats:
     return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
 

@@ -12,7 +12,7 @@ from foldwise.table.parsing.numbers import shown_marks
 from foldwise.table.reading.grid import Table
 
 # By column: the spellings that its cells prove, and a cell that could be read either way.
-SearchResults = dict[str, tuple[set[str], str | None]]
+Evidence = dict[str, tuple[set[str], str | None]]
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,11 @@ def settle_spelling(
     return settled
 
 
-def _evidence(
-    columns: list[Column], table: Table, given: Spelling
-) -> tuple[SearchResults, SearchResults]:
+def _evidence(columns: list[Column], table: Table, given: Spelling) -> tuple[Evidence, Evidence]:
     """Return what each column of text shows of its decimal mark, and of its date order."""
     sample = table.sample()
-    marks: SearchResults = {}
-    orders: SearchResults = {}
+    marks: Evidence = {}
+    orders: Evidence = {}
     for column in columns:
         name = column.name
         if column.kind == "number" and is_text(cells := sample.cells[name]):

@@ -4,9 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +46,7 @@ def _head(text: str) -> list[str]:
     return list(islice(dropwhile(REMARK.match, lines), _HEAD_ROWS))
 
 
-def _rows(lines: Any, delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
+def _rows(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
     if quoted:
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
@@ -108,7 +107,7 @@ def _regular_form(text: str, delimiter: str) -> tuple[str, str, bool]:
     return text, delimiter, False
 
 
-def _rewritten(lines: Any, delimiter: str) -> str:
+def _rewritten(lines: Iterable[str], delimiter: str) -> str:
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(_rows(lines, delimiter))
     return out.getvalue()
@@ -126,12 +125,12 @@ def _require_quotes_are_text(lines: list[str], delimiter: str, field: str) -> No
     )
 
 
-def _split(text: str, delimiter: str, quoted: bool) -> tuple[Any, Any]:
+def _split(text: str, delimiter: str, quoted: bool) -> tuple[pa.Table, pa.Table]:
     """Let Arrow split the rows of the usual width, and put the others back among them."""
     names = [str(position) for position in range(_usual_width(_head(text), delimiter, quoted)[1])]
     odd: dict[int, list[str]] = {}
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pa.csv.InvalidRow) -> str:
         odd[row.number - 1] = next(_rows([row.text], delimiter, quoted))
         return "skip"
 

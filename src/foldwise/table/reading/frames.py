@@ -62,7 +62,7 @@ def _columns(data: Any) -> tuple[list[str], list[Cells]]:
     return names, [_from_pandas(column) for _, column in frame.items()]
 
 
-def _from_pandas(column: Any) -> Cells:
+def _from_pandas(column: pd.Series) -> Cells:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype == "category" and isinstance(column.cat.categories, pd.IntervalIndex):

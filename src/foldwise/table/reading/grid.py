@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from foldwise._typing import Indices
+from foldwise._typing import FilePath, Indices, Samples
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.parsing.cells import trimmed
@@ -43,7 +42,7 @@ class Layout:
 class Grid:
     """Every row of a text file or a sheet, as trimmed text, with the fields that each row had."""
 
-    cells: Any
+    cells: pa.Table
     widths: Indices
     layout: Layout
     findings: list[Finding] = field(default_factory=list)
@@ -68,7 +67,7 @@ class Table:
         Every row that was not taken as data, and why.
     """
 
-    cells: Any
+    cells: pa.Table
     row_numbers: Indices
     layout: Layout
     findings: list[Finding] = field(default_factory=list)
@@ -101,7 +100,11 @@ class Table:
         return replace(self, cells=self.cells.select(names))
 
 
-def text_table(rows: list[list[str]]) -> Any:
+def text_table(rows: list[list[str]]) -> pa.Table:
     """Turn rows of any lengths into an Arrow table of trimmed text."""
     columns = zip_longest(*rows, fillvalue="")
     return pa.table({str(i): trimmed(pa.array(c, pa.string())) for i, c in enumerate(columns)})
+
+
+# What a table can be read from: a path, "-", a data frame, an array, or a pair of X and y.
+Source = FilePath | Samples | Table

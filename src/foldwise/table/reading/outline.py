@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Indices, Mask
 from foldwise.core.finding import Finding, Severity
 from foldwise.errors import InputError
 from foldwise.table.names import name_key, row_listing, unique_names
@@ -88,7 +87,7 @@ def _comments(grid: Grid, rows: Indices, filled: Indices) -> Indices:
     return np.asarray(lone[is_comment])
 
 
-def _footer(grid: Grid, rows: Indices, filled: Indices, numeric: NDArray[np.bool_]) -> Indices:
+def _footer(grid: Grid, rows: Indices, filled: Indices, numeric: Mask) -> Indices:
     """Return the closing rows that are a remark on their own, or totals."""
     end = len(rows)
     while end > max(1, len(rows) - _FOOTER_ROWS):
@@ -136,7 +135,7 @@ def _finding(severity: Severity, message: str) -> Finding:
     return Finding("layout", severity, message)
 
 
-def _has_row_names(cells: Any, named: int) -> bool:
+def _has_row_names(cells: pa.Table, named: int) -> bool:
     """Tell an extra field in front from a separator that ends each row."""
     is_last_used = pc.any(pc.not_equal(cells.column(named), "")).as_py()
     return bool(is_last_used and len(pc.unique(cells.column(0))) == len(cells))

@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -18,7 +18,7 @@ from foldwise.errors import InputError
 from foldwise.table.names import listing, suggestion
 from foldwise.table.reading.delimited import read_delimited
 from foldwise.table.reading.frames import read_frame, read_parquet
-from foldwise.table.reading.grid import Layout, Table
+from foldwise.table.reading.grid import Layout, Source, Table
 from foldwise.table.reading.outline import find_table
 from foldwise.table.reading.workbook import read_workbook
 
@@ -34,7 +34,7 @@ _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 
 
 def read_table(
-    source: Any,
+    source: Source,
     *,
     header: bool | None = None,
     sheet: str | None = None,
@@ -107,7 +107,7 @@ def _load(name: str) -> bytes:
         return _limited(stream)
 
 
-def _limited(stream: Any) -> bytes:
+def _limited(stream: IO[bytes]) -> bytes:
     data = io.BytesIO()
     while block := stream.read(1 << 24):
         data.write(block)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from typing import cast
 
 import numpy as np
 from python_calamine import (
@@ -17,6 +17,8 @@ from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.names import listing, match_names, name_key, suggestion
 from foldwise.table.reading.grid import Grid, Layout, text_table
+
+Sheet = list[list[object]]
 
 
 def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Grid:
@@ -44,14 +46,14 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Gr
     return Grid(cells, widths, Layout("workbook", sheet=chosen), findings)
 
 
-def _rows(book: CalamineWorkbook, name: str) -> list[list[Any]]:
+def _rows(book: CalamineWorkbook, name: str) -> Sheet:
     """Return a sheet's values. A cell that is merged over several rows holds for each of them."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # in OpenDocument
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    rows = cast(Sheet, sheet.to_python(skip_empty_area=False))
     for (top, left), (bottom, right) in merged:
         for row in rows[top + 1 : bottom + 1] if left == right else []:
             row[left : left + 1] = rows[top][left : left + 1]
@@ -69,7 +71,7 @@ def _find_sheet(wanted: str, names: list[str]) -> str:
     )
 
 
-def _table_sheet(sheets: dict[str, list[list[Any]]], expected: Sequence[str]) -> str:
+def _table_sheet(sheets: dict[str, Sheet], expected: Sequence[str]) -> str:
     """Prefer sheets that have the expected columns, and pass over the far smaller ones."""
     keys = {name_key(name) for name in expected}
     hits = {
@@ -84,7 +86,7 @@ def _table_sheet(sheets: dict[str, list[list[Any]]], expected: Sequence[str]) ->
     return next(name for name, size in sizes.items() if size >= max(sizes.values()) / 4)
 
 
-def _spell(value: Any) -> str:
+def _spell(value: object) -> str:
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if not isinstance(value, float):

@@ -2,17 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from foldwise._typing import Indices
+from foldwise._typing import Array, Floats, Indices
 from foldwise.analysis.checks.duplicates import first_equal_row
 from foldwise.core.cv.splitters import RepeatedGroupKFold
 from foldwise.table.checks.identifiers import holds_labels, label_numbers, names_entity
 from foldwise.table.checks.leaks import find_leaks, outcomes, value_codes
+from foldwise.table.names import named_columns
 from foldwise.table.splitting.time_order import names_time
 
 _PROBE_ROWS = 2000
@@ -29,24 +28,24 @@ class GroupLeakage:
     is_measurable: bool
 
 
-def group_codes(values: Any) -> Indices:
+def group_codes(values: pd.Series | Array) -> Indices:
     """Number the groups; a row with no value is a group of its own."""
     codes = pd.factorize(values)[0]
     return np.asarray(np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes))
 
 
-def entity_columns(X: Any) -> list[str]:
+def entity_columns(X: pd.DataFrame) -> list[str]:
     """Return the columns that could name an entity, those whose name says so first."""
     traits = _traits(X.iloc[:_PROBE_ROWS, :_PROBE_COLUMNS])
     names = [
         name
-        for name, values in X.items()
+        for name, values in named_columns(X)
         if holds_labels(values) and not names_time(name) and _is_entity(name, values, traits)
     ]
     return sorted(names, key=lambda name: not names_entity(name))[:_CANDIDATES]
 
 
-def _is_entity(name: str, values: Any, traits: dict[str, Indices]) -> bool:
+def _is_entity(name: str, values: pd.Series, traits: dict[str, Indices]) -> bool:
     codes = pd.factorize(label_numbers(values))[0]
     codes = codes[codes >= 0]
     count = int(codes.max(initial=-1)) + 1
@@ -66,13 +65,13 @@ def _is_entity(name: str, values: Any, traits: dict[str, Indices]) -> bool:
     return is_repeated and (in_runs or _has_trait(name, values, traits))
 
 
-def _traits(X: Any) -> dict[str, Indices]:
+def _traits(X: pd.DataFrame) -> dict[str, Indices]:
     """Number the values of each column that is varied enough to tell entities apart."""
-    codes = {name: pd.factorize(values)[0] for name, values in X.items()}
+    codes = {name: pd.factorize(values)[0] for name, values in named_columns(X)}
     return {name: c for name, c in codes.items() if np.bincount(c + 1).max() < 0.8 * len(c)}
 
 
-def _has_trait(name: str, values: Any, traits: dict[str, Indices]) -> bool:
+def _has_trait(name: str, values: pd.Series, traits: dict[str, Indices]) -> bool:
     """Say whether another column is constant within each value of this one, as an age is."""
     codes = group_codes(label_numbers(values)[:_PROBE_ROWS])
     first = np.unique(codes, return_index=True)[1][codes]
@@ -81,9 +80,9 @@ def _has_trait(name: str, values: Any, traits: dict[str, Indices]) -> bool:
     return any((trait == trait[first]).all() for other, trait in traits.items() if other != name)
 
 
-def measure_group_leakage(X: Any, y: NDArray[Any], name: str, classifier: bool) -> GroupLeakage:
+def measure_group_leakage(X: pd.DataFrame, y: Array, name: str, classifier: bool) -> GroupLeakage:
     """Score a small forest on shuffled folds and on folds of whole groups of column `name`."""
-    rows = np.flatnonzero(first_equal_row(X) == np.arange(len(X)))  # Copies are another matter.
+    rows = np.flatnonzero(first_equal_row(X) == np.arange(len(X)))  # Duplicates are another matter.
     groups = group_codes(X[name].iloc[rows])
     count, is_named = groups.max() + 1, names_entity(name)
     # Any useful category loses by being unseen, so an unnamed one must show through other columns.
@@ -111,7 +110,7 @@ def probe_rows(groups: Indices) -> Indices:
     return np.asarray(rows[codes.sort_values(kind="stable").index[:_PROBE_ROWS]])
 
 
-def _errors(features: NDArray[Any], truth: NDArray[Any], units: Indices) -> NDArray[np.float64]:
+def _errors(features: Array, truth: Array, units: Indices) -> Floats:
     """Return each row's out-of-fold squared error, as a share of the target's variance."""
     from sklearn.ensemble import ExtraTreesRegressor
 

@@ -1,18 +1,17 @@
 """Choose how rows are split, and seal the test set.
 
 The choice has to precede the seal, so it is made on the rows that a plain shuffled split would
-train on. A candidate group is measured without its own sealed rows, but with those of its rivals:
+train on. A candidate group is measured without its own sealed rows, but with those of its alternatives:
 leaving out all of these would hide a real group in most small tables.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from foldwise._typing import Array, Indices, Mask
+from foldwise._typing import Array, Floats, Indices, Mask
 from foldwise.analysis.checks.duplicates import chance_explains, duplicate_clusters
 from foldwise.core.finding import Finding
 from foldwise.errors import InputError
@@ -41,12 +40,12 @@ class Scheme:
     ----------
     name : {"shuffled", "stratified", "group", "time"}
     sealed, units : ndarray
-        For each row, whether it is sealed, and its group or cluster of copies.
+        For each row, whether it is sealed, and its group or cluster of duplicates.
     column : str or None
         The group or time column.
     times : ndarray or None
         Each row's time.
-    idle_keys : list of str
+    harmless_keys : list of str
         Keys of repeated entities that turned out not to matter.
     findings : list of Finding
     """
@@ -55,8 +54,8 @@ class Scheme:
     sealed: Mask
     units: Indices
     column: str | None = None
-    times: NDArray[np.float64] | None = None
-    idle_keys: list[str] = field(default_factory=list)
+    times: Floats | None = None
+    harmless_keys: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -70,20 +69,24 @@ def choose_scheme(table: Table, target: Target, options: Options) -> Scheme:
     alone = np.arange(len(table))
     name = "stratified" if target.classes else "shuffled"
     plain = Scheme(name, seal_rows(target.strata, alone, options.seed), alone)
-    X = typed_frame(_scout_columns(table.take(np.flatnonzero(~plain.sealed)), options), table)
+    X = typed_frame(
+        _splitting_candidates(table.take(np.flatnonzero(~plain.sealed)), options), table
+    )
     scheme = _follow_column(X, table, target, plain, options)
     if scheme.name == "time":
         return scheme
-    # The rows drawn first stay in training even when copies fill it sooner.
+    # The rows drawn first stay in training even when duplicates fill it sooner.
     order = draw_order(len(table), options.seed)
     first = order[~scheme.sealed[order]][: np.clip(len(table) // 4, 60, 20_000)]
     features = table.select(options.allowed(table.names))
-    keys = [name for name in _sketch(features, first, target)[1] if name not in options.keep]
-    ignored = [scheme.column, *options.drop, *scheme.idle_keys, *keys]
+    keys = [name for name in _sample_frame(features, first, target)[1] if name not in options.keep]
+    ignored = [scheme.column, *options.drop, *scheme.harmless_keys, *keys]
     return _with_duplicates(scheme, X.drop(columns=ignored, errors="ignore"), target, options.seed)
 
 
-def _follow_column(X: Any, table: Table, target: Target, plain: Scheme, options: Options) -> Scheme:
+def _follow_column(
+    X: pd.DataFrame, table: Table, target: Target, plain: Scheme, options: Options
+) -> Scheme:
     """Split by the column that the user named, or by one that is found, or else plainly."""
     if options.time in options.split_columns:
         return _by_time(X[options.time], table)
@@ -98,7 +101,7 @@ def _follow_column(X: Any, table: Table, target: Target, plain: Scheme, options:
     return _by_time(X[time], table) if time and scheme.name != "group" else scheme
 
 
-def _scout_columns(table: Table, options: Options) -> list[Column]:
+def _splitting_candidates(table: Table, options: Options) -> list[Column]:
     """Return the columns that could split the rows. Dropping one does not make rows independent."""
     columns = find_columns(table.select(options.allowed(table.names)), options.spelling)
     for name in dict.fromkeys([] if options.split_columns else options.drop):
@@ -107,7 +110,7 @@ def _scout_columns(table: Table, options: Options) -> list[Column]:
     return columns
 
 
-def _sketch(table: Table, rows: Indices, target: Target) -> tuple[Any, list[str]]:
+def _sample_frame(table: Table, rows: Indices, target: Target) -> tuple[pd.DataFrame, list[str]]:
     """Type a few rows and find their identifiers, reading no other row."""
     part = table.take(rows)
     # Any spelling will do: these values are only compared with each other.
@@ -115,18 +118,18 @@ def _sketch(table: Table, rows: Indices, target: Target) -> tuple[Any, list[str]
     return X, list(find_identifiers(X, target.rows[rows]))
 
 
-def _by_time(values: Any, table: Table) -> Scheme:
+def _by_time(values: pd.Series, table: Table) -> Scheme:
     times = row_times(values, table.row_numbers)
     message = (
         f"Rows are ordered in time by {values.name!r}, so each fold trains on the past and the "
         "latest rows are sealed. Pass --time none to shuffle instead."
     )
-    findings = [Finding("time-order", "note", message, [values.name])]
+    findings = [Finding("time-order", "note", message, [str(values.name)])]
     units = np.arange(len(table))
-    return Scheme("time", seal_latest(times), units, values.name, times, findings=findings)
+    return Scheme("time", seal_latest(times), units, str(values.name), times, findings=findings)
 
 
-def _by_group(values: Any, target: Target, seed: int) -> Scheme:
+def _by_group(values: pd.Series, target: Target, seed: int) -> Scheme:
     groups = group_codes(values)
     if groups.max() < 2:
         raise InputError(
@@ -134,28 +137,30 @@ def _by_group(values: Any, target: Target, seed: int) -> Scheme:
             "one each. Choose another column, or --group none."
         )
     message = f"Rows with the same {values.name!r} stay on one side of every split (--group)."
-    findings = [Finding("possible-groups", "note", message, [values.name])]
+    findings = [Finding("possible-groups", "note", message, [str(values.name)])]
     sealed = seal_groups(target.strata, groups, seed)
-    return Scheme("group", sealed, groups, values.name, findings=findings)
+    return Scheme("group", sealed, groups, str(values.name), findings=findings)
 
 
-def _find_groups(X: Any, table: Table, target: Target, plain: Scheme, options: Options) -> Scheme:
-    found, idle = [], []
+def _find_groups(
+    X: pd.DataFrame, table: Table, target: Target, plain: Scheme, options: Options
+) -> Scheme:
+    found, harmless = [], []
     features = options.allowed(table.names)
-    named = [name for name in X if name in options.drop and names_entity(name)]
+    named = [name for name in X.columns if name in options.drop and names_entity(name)]
     for name in entity_columns(X.loc[~plain.sealed, features + named]):
         scheme = _by_group(X[name], target, options.seed)
         rows = np.flatnonzero(~plain.sealed & ~scheme.sealed)
         rows = rows[probe_rows(scheme.units[rows])]
-        probe, keys = _sketch(table.select(features + [name] * (name in named)), rows, target)
+        probe, keys = _sample_frame(table.select(features + [name] * (name in named)), rows, target)
         probe = probe.drop(columns=[key for key in keys if key != name])
         leakage = measure_group_leakage(probe, target.values[rows], name, bool(target.classes))
         if leakage.is_measurable:
             found.append((names_entity(name), leakage.shuffled - leakage.grouped, leakage, scheme))
         elif names_key(name) and probe[name].nunique() >= 20:
-            idle.append(name)
+            harmless.append(name)
     if not found:
-        return replace(plain, idle_keys=idle)
+        return replace(plain, harmless_keys=harmless)
     *_, leakage, scheme = max(found, key=lambda candidate: candidate[:2])
     message = (
         f"{scheme.column!r} names a repeated entity. A small forest explains "
@@ -168,8 +173,8 @@ def _find_groups(X: Any, table: Table, target: Target, plain: Scheme, options: O
     )
 
 
-def _with_duplicates(scheme: Scheme, X: Any, target: Target, seed: int) -> Scheme:
-    """Tie copies of a row together, unless chance explains them."""
+def _with_duplicates(scheme: Scheme, X: pd.DataFrame, target: Target, seed: int) -> Scheme:
+    """Tie duplicates of a row together, unless chance explains them."""
     clusters = duplicate_clusters(X) if X.shape[1] else np.arange(len(X))
     if (clusters == np.arange(len(X))).all():
         return scheme
@@ -182,13 +187,13 @@ def _with_duplicates(scheme: Scheme, X: Any, target: Target, seed: int) -> Schem
     if chance_explains(X[rows], target.values[rows], duplicate_clusters(X[rows])):
         return scheme
     count = np.count_nonzero(~sealed) - len(np.unique(clusters[~sealed]))
-    evidence = f"{count:,} training rows copy another row, more than chance explains"
+    evidence = f"{count:,} training rows duplicate another row, more than chance explains"
     if sealed.sum() < scheme.sealed.sum() / 2 or len(np.unique(units[~sealed])) < 3:
         message = f"{evidence}, and they tie too many rows together to be kept apart. Remove them."
         return replace(
             scheme, findings=[*scheme.findings, Finding("duplicate-rows", "warning", message)]
         )
-    message = f"{evidence}. Copies stay on one side of every split."
+    message = f"{evidence}. Duplicates stay on one side of every split."
     findings = [*scheme.findings, Finding("duplicate-rows", "note", message)]
     return replace(scheme, sealed=sealed, units=units, findings=findings)
 

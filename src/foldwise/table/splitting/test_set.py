@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise._typing import Floats, Indices, Mask
-from foldwise.core.cv.splitters import assign_folds
+from foldwise.core.cv.groups import assign_folds
 
 TEST_SHARE = 0.2
 

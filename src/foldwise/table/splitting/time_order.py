@@ -1,14 +1,13 @@
 """Whether rows are in date order, and when each row happened."""
 
 import re
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from foldwise._typing import Indices
+from foldwise._typing import Floats, Indices
 from foldwise.errors import InputError
-from foldwise.table.names import name_words, row_listing
+from foldwise.table.names import name_words, named_columns, row_listing
 from foldwise.table.parsing.dates import counted_dates
 
 _IN_ORDER = 0.95
@@ -23,21 +22,25 @@ def names_time(name: str) -> bool:
     return bool(_CALENDAR & set(words)) or (len(words) == 1 and words[0] in _CLOCK)
 
 
-def find_time_column(X: Any) -> str | None:
+def find_time_column(X: pd.DataFrame) -> str | None:
     """Return the first column of dates, or else of numbers named as times, that the rows follow."""
-    dates = [name for name, kind in X.dtypes.items() if kind.kind == "M"]
-    numbers = [name for name, kind in X.dtypes.items() if kind.kind == "f" and _tells_time(name, X)]
+    dates = [name for name, values in named_columns(X) if values.dtype.kind == "M"]
+    numbers = [
+        name
+        for name, values in named_columns(X)
+        if values.dtype.kind == "f" and _tells_time(name, X)
+    ]
     return next((name for name in dates + numbers if order_share(X[name]) >= _IN_ORDER), None)
 
 
-def _tells_time(name: str, X: Any) -> bool:
+def _tells_time(name: str, X: pd.DataFrame) -> bool:
     if names_time(name):
         return True
     is_hinted = re.search(r"date|day|dt|time|created|_at$", name.casefold())
     return bool(is_hinted) and not np.isnat(counted_dates(X[name].dropna().to_numpy())).any()
 
 
-def order_share(values: Any) -> float:
+def order_share(values: pd.Series) -> float:
     """Return the share of the column's changes that go its usual way, up or down."""
     known = values.dropna()
     if len(known) < len(values) * 0.9 or known.nunique() < _MIN_TIMES:
@@ -47,7 +50,7 @@ def order_share(values: Any) -> float:
     return float(max(rising, 1 - rising))
 
 
-def row_times(values: Any, row_numbers: Indices) -> NDArray[np.float64]:
+def row_times(values: pd.Series, row_numbers: Indices) -> Floats:
     """Return each row's time as a number; in ordered rows, a gap takes the time above it."""
     if values.dtype.kind not in "Mf":
         raise InputError(
@@ -62,5 +65,5 @@ def row_times(values: Any, row_numbers: Indices) -> NDArray[np.float64]:
     return _as_numbers(values.ffill().bfill())
 
 
-def _as_numbers(values: Any) -> NDArray[np.float64]:
+def _as_numbers(values: pd.Series) -> Floats:
     return np.asarray(values.to_numpy().astype(np.float64))
