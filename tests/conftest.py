@@ -28,9 +28,3 @@ def shared_data():
 def imblearn():
     """imbalanced-learn, which lags behind scikit-learn's newest release."""
     return pytest.importorskip("imblearn", exc_type=ImportError)
-
-
-@pytest.fixture
-def shortcuts_may_raise(monkeypatch):
-    """For candidates that fail in scikit-learn too: fall back to plain fits, as users' runs do."""
-    monkeypatch.delenv("FOLDWISE_STRICT")

@@ -43,8 +43,12 @@ def assert_same_results(ours, theirs):
         assert abs(means[ours.best_index_] - theirs.best_score_) < 1e-9
 
 
-def same_search(estimator, grid, X, y=None, fit=None, options=None, **arguments):
-    """Fit both grid searches, assert that they agree, and return foldwise's."""
+def same_search(estimator, grid, X, y=None, fit=None, options=None, *, shares, **arguments):
+    """Fit both grid searches, assert that they agree, and return foldwise's.
+
+    `shares` says whether a shortcut must answer for the last step. Without one, the test compares
+    scikit-learn's models with themselves.
+    """
     arguments.setdefault("cv", 3)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -53,6 +57,9 @@ def same_search(estimator, grid, X, y=None, fit=None, options=None, **arguments)
         ours = fw.GridSearchCV(estimator, grid, **arguments, **(options or {}))
         ours.fit(X, y, **(fit or {}))
     assert_same_results(ours, theirs)
+    assert any(work.shortcut and work.final for work in ours.sharing_._served) == shares, (
+        ours.sharing_
+    )
     return ours
 
 

@@ -62,7 +62,7 @@ def test_a_users_shortcut_can_be_checked_and_registered():
     X, y = table("regression")
     check_shortcut(OneMean, ShrunkMean(), GRID, X, y)
     register(OneMean)
-    search = same_search(ShrunkMean(), GRID, X, y)
+    search = same_search(ShrunkMean(), GRID, X, y, shares=True)
     assert shared(search, "the mean")
     assert search.sharing_.fitted == 3
 

@@ -56,9 +56,17 @@ def test_fast_metrics_match_scikit_learn(case, names, weights, seed, n):
     fit = weights and {"sample_weight": np.resize(np.array(weights, float), n)}
     arguments = {"scoring": [metric], "refit": False, "cv": KFold(3), "error_score": -7}
     if task == "regression":
-        same_search(Ridge(), {"alpha": [1, 9]}, X, y.round(seed % 2), fit, **arguments)
+        same_search(Ridge(), {"alpha": [1, 9]}, X, y.round(seed % 2), fit, shares=True, **arguments)
     else:
-        same_search(Weighted(), {"n_neighbors": [1, 5]}, X, np.array(names)[y], fit, **arguments)
+        same_search(
+            Weighted(),
+            {"n_neighbors": [1, 5]},
+            X,
+            np.array(names)[y],
+            fit,
+            shares=False,
+            **arguments,
+        )
 
 
 @pytest.mark.parametrize(
@@ -73,7 +81,15 @@ def test_every_named_scorer(task):
         for name in get_scorer_names()
         if get_scorer(name)._response_method == "predict" or hasattr(model, "predict_proba")
     ]
-    same_search(model, {"n_neighbors": [3]}, *table(task), scoring=names, refit=False, cv=KFold(2))
+    same_search(
+        model,
+        {"n_neighbors": [3]},
+        *table(task),
+        scoring=names,
+        refit=False,
+        cv=KFold(2),
+        shares=True,
+    )
 
 
 @pytest.mark.parametrize("label", ["a", "b"])
@@ -86,7 +102,14 @@ def test_a_named_positive_class(label):
     )
     for model in (KNeighborsClassifier(), fw.GridSearchCV(DummyClassifier(), {})):
         for scorer in (make_scorer(f1_score, pos_label=label), ranked):
-            same_search(model, {}, X, np.array(["a", "b"])[y], scoring=scorer)
+            same_search(
+                model,
+                {},
+                X,
+                np.array(["a", "b"])[y],
+                scoring=scorer,
+                shares=type(model) is KNeighborsClassifier,
+            )
 
 
 @pytest.mark.parametrize(("name", "task"), FAST)

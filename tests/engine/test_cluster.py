@@ -36,14 +36,16 @@ def client():
 
 def test_the_same_plan_gives_the_same_scores(client):
     pipe = make_pipeline(StandardScaler(), Ridge())
-    search = same_search(pipe, {"ridge__alpha": [1, 2, 3]}, X, y, options={"client": client})
+    search = same_search(
+        pipe, {"ridge__alpha": [1, 2, 3]}, X, y, options={"client": client}, shares=True
+    )
     assert search.sharing_.fitted == 3
     assert clone(search).client is client
     assert pickle.loads(pickle.dumps(search)).client is None
     plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
     assert not [name for names in plugins.values() for name in names if "foldwise" in name]
     with client.as_current(), joblib.parallel_config(backend="dask", client=client):
-        same_search(pipe, {"ridge__alpha": [1, 2, 3]}, X, y, options={"n_jobs": 2})
+        same_search(pipe, {"ridge__alpha": [1, 2, 3]}, X, y, options={"n_jobs": 2}, shares=True)
 
 
 def test_a_problem_that_workers_cannot_load_leaves_nothing_behind(client, tmp_path, monkeypatch):

@@ -154,13 +154,17 @@ def test_what_cannot_be_pickled_is_explained():
 def test_workers_start_only_when_they_pay(monkeypatch):
     process.dismiss_idle()
     monkeypatch.setattr(local, "_WORTH_STARTING", 600)
-    same_search(Ridge(), {"alpha": [1, 2]}, X, y, options={"n_jobs": 2})
+    same_search(Ridge(), {"alpha": [1, 2]}, X, y, options={"n_jobs": 2}, shares=True)
     assert not process.idle_count()
     fw.cross_val_score(Faulty(), X, y, n_jobs=2)
     monkeypatch.setattr(local, "_WORTH_WAKING", 0)
     big = table("regression", n=2000)
     same_search(
-        MLPRegressor(max_iter=5, random_state=0), {"alpha": [1, 2, 3]}, *big, options={"n_jobs": 3}
+        MLPRegressor(max_iter=5, random_state=0),
+        {"alpha": [1, 2, 3]},
+        *big,
+        options={"n_jobs": 3},
+        shares=False,
     )
     assert process.idle_count() >= 2
 
@@ -188,7 +192,7 @@ def test_an_active_joblib_backend_is_honoured(timeout):
             assert np.isnan(scores(search)).tolist() == [False, True]
         else:
             assert fw.cross_val_score(Faulty(), X, y, scoring=here).all()
-            same_search(Ridge(), {"alpha": [1, 2]}, X, y)
+            same_search(Ridge(), {"alpha": [1, 2]}, X, y, shares=True)
 
 
 SCRIPT = """

@@ -87,9 +87,17 @@ def test_a_stopping_callback_under_routing():
 def test_scikit_learns_way_is_kept_where_it_is_sound():
     X, y = table(n=300)
     fit = {"eval_set": [table(n=100, seed=0)], "verbose": False}
-    same_search(MODELS["xgboost"], {"n_estimators": [5, 50]}, X, y, fit, scoring="neg_log_loss")
+    same_search(
+        MODELS["xgboost"],
+        {"n_estimators": [5, 50]},
+        X,
+        y,
+        fit,
+        scoring="neg_log_loss",
+        shares=False,
+    )
     pipe = Pipeline([("scale", StandardScaler()), ("model", MODELS["histogram"])])
-    same_search(pipe, {"model__random_state": [0, 1]}, X, y, scoring="neg_log_loss")
+    same_search(pipe, {"model__random_state": [0, 1]}, X, y, scoring="neg_log_loss", shares=True)
 
 
 def test_a_pipeline_that_transforms_its_stopping_rows_is_left_alone():
@@ -98,7 +106,9 @@ def test_a_pipeline_that_transforms_its_stopping_rows_is_left_alone():
         model = clone(MODELS["histogram"]).set_fit_request(X_val=True, y_val=True)
         pipe = Pipeline([("scale", StandardScaler()), ("model", model)], transform_input=["X_val"])
         fit = {"X_val": 9 * X_val, "y_val": y_val}
-        same_search(pipe, {"model__random_state": [0]}, 9 * X, y, fit, scoring="neg_log_loss")
+        same_search(
+            pipe, {"model__random_state": [0]}, 9 * X, y, fit, scoring="neg_log_loss", shares=False
+        )
 
 
 @pytest.mark.filterwarnings("error:.*eval_set")
@@ -122,7 +132,13 @@ def test_the_names_of_the_classes_do_not_move_the_stop(labels):
 )
 def test_no_rows_are_set_aside_for_a_model_that_would_not_use_them(model):
     arguments = {"cv": TimeSeriesSplit(2), "scoring": "neg_log_loss"}
-    same_search(model, {"random_state": [0]}, *table(n=300), **arguments)
+    same_search(
+        model,
+        {"random_state": [0]},
+        *table(n=300),
+        shares=type(model) is HistGradientBoostingClassifier,
+        **arguments,
+    )
 
 
 @pytest.mark.parametrize("alias", ["early_stopping", "early_stopping_rounds", "n_iter_no_change"])
@@ -172,4 +188,4 @@ def test_a_ranker_keeps_its_own_stopping_queries():
     pipe = Pipeline([("model", XGBRanker(n_estimators=9, early_stopping_rounds=2))])
     fit = {"qid": queries, "eval_set": [(X, y)], "eval_qid": [queries], "verbose": False}
     fit = {f"model__{name}": value for name, value in fit.items()}
-    same_search(pipe, {}, X, y, fit, scoring="r2", error_score="raise")
+    same_search(pipe, {}, X, y, fit, scoring="r2", error_score="raise", shares=False)

@@ -120,11 +120,25 @@ def searches(draw):
     return pipeline, grids, *table(task, n=72, seed=draw(st.integers(0, 99))), arguments
 
 
+def expects_a_shortcut(pipeline, grids, arguments):
+    scoring, model = arguments["scoring"], pipeline[-1]
+    if inspects in (scoring.values() if isinstance(scoring, dict) else [scoring]):
+        return False
+    # A kernel matrix pays only for candidates that differ in no more than the solver's settings.
+    if isinstance(model, SVC | SVR):
+        return any(name.endswith(("__C", "__epsilon", "__gamma")) for name in grids[0])
+    if isinstance(model, ExtraTreesRegressor | RandomForestClassifier):
+        return any(name.endswith(("n_estimators", "max_depth", "_split")) for name in grids[0])
+    return not isinstance(model, GaussianNB)
+
+
 @settings(max_examples=60, phases=[Phase.generate])
 @given(searches())
 def test_random_searches_match_scikit_learn_and_share_work(case):
     *search, arguments = case
-    sharing = same_search(*search, **arguments).sharing_
+    sharing = same_search(
+        *search, shares=expects_a_shortcut(*search[:2], arguments), **arguments
+    ).sharing_
     first_steps = sum(count for work, count in sharing._fits.items() if not work.final)
     assert first_steps < sum(count for work, count in sharing._served.items() if not work.final)
 
@@ -149,13 +163,18 @@ def test_containers(container, target):
         labels,
         scoring=["accuracy", "roc_auc"],
         refit="roc_auc",
+        shares=True,
     )
     assert shared(search, "the checked rows")
 
 
 def test_share_false_fits_everything():
     search = same_search(
-        scaled(Ridge()), {"model__alpha": [1, 1, 2]}, *table("regression"), options={"share": False}
+        scaled(Ridge()),
+        {"model__alpha": [1, 1, 2]},
+        *table("regression"),
+        options={"share": False},
+        shares=False,
     )
     assert (search.sharing_.requested, search.sharing_.fitted, search.sharing_.restored) == (
         9,
@@ -175,7 +194,12 @@ def test_samplers_are_shared_and_skip_held_out_rows(imblearn):
     )
     for scoring in ("f1", inspects):
         search = same_search(
-            pipe, {"model__C": [1, 2, 3]}, *table(), scoring=scoring, return_train_score=True
+            pipe,
+            {"model__C": [1, 2, 3]},
+            *table(),
+            scoring=scoring,
+            return_train_score=True,
+            shares=scoring == "f1",
         )
         assert "RandomOverSampler: 3 fits for 9" in str(search.sharing_)
 
@@ -190,6 +214,7 @@ def test_fit_transform_is_not_fit_then_transform():
         y,
         scoring="neg_log_loss",
         return_train_score=True,
+        shares=True,
     )
 
 
@@ -210,12 +235,12 @@ def test_shared_rows_survive_steps_that_write_into_them():
         "model__alpha": [5, 50],
     }
     for scoring in (None, inspects):
-        same_search(pipe, grid, *table("regression"), scoring=scoring)
+        same_search(pipe, grid, *table("regression"), scoring=scoring, shares=False)
 
 
 def test_values_that_python_finds_equal_stay_apart():
     search = same_search(
-        DecisionTreeClassifier(random_state=0), {"max_features": [1, 1.0]}, *table()
+        DecisionTreeClassifier(random_state=0), {"max_features": [1, 1.0]}, *table(), shares=False
     )
     assert search.sharing_.fitted == 6
 
@@ -223,7 +248,7 @@ def test_values_that_python_finds_equal_stay_apart():
 def test_frozen_steps_and_output_settings_are_part_of_a_step():
     X, y = table("regression")
     frozen = [FrozenEstimator(PCA(2).fit(rows)) for rows in (X, X[:9])]
-    same_search(scaled(Ridge()), {"scale": frozen}, X, y)
+    same_search(scaled(Ridge()), {"scale": frozen}, X, y, shares=True)
     by_type = FunctionTransformer(lambda rows: np.asarray(rows)[:, : 1 + 3 * hasattr(rows, "iloc")])
     pipe = make_pipeline(StandardScaler(), by_type, Ridge())
     same_search(
@@ -231,6 +256,7 @@ def test_frozen_steps_and_output_settings_are_part_of_a_step():
         {"standardscaler": [StandardScaler(), StandardScaler().set_output(transform="pandas")]},
         X,
         y,
+        shares=True,
     )
 
 
@@ -240,7 +266,12 @@ def test_a_step_that_cannot_transform_one_fold_fails_its_scoring():
     X[0] = 7
     pipe = make_pipeline(OneHotEncoder(), MaxAbsScaler(), LogisticRegression())
     search = same_search(
-        pipe, {"onehotencoder__handle_unknown": ["error", "ignore"]}, X, y, error_score=-1
+        pipe,
+        {"onehotencoder__handle_unknown": ["error", "ignore"]},
+        X,
+        y,
+        error_score=-1,
+        shares=True,
     )
     assert search.cv_results_["split0_test_score"][0] == -1
 
@@ -257,12 +288,18 @@ def test_a_failing_step_fails_all_below_it():
 def test_precomputed_kernels_are_read_after_the_parameters_are_set():
     X, y = table()
     same_search(
-        make_pipeline(SVC()), {"svc__kernel": ["precomputed", "rbf"], "svc__C": [1, 2]}, X @ X.T, y
+        make_pipeline(SVC()),
+        {"svc__kernel": ["precomputed", "rbf"], "svc__C": [1, 2]},
+        X @ X.T,
+        y,
+        shares=True,
     )
 
 
 def test_without_a_target():
-    same_search(scaled(KMeans(random_state=0)), {"model__n_clusters": [2, 3]}, table()[0])
+    same_search(
+        scaled(KMeans(random_state=0)), {"model__n_clusters": [2, 3]}, table()[0], shares=False
+    )
 
 
 @pytest.mark.parametrize("scoring", [None, "f1", ["f1", "roc_auc"]])
@@ -277,6 +314,7 @@ def test_weights_with_and_without_routing(scoring):
         {"sample_weight": weights},
         scoring=scoring,
         refit=False,
+        shares=True,
     )
     same_search(
         scaled(LogisticRegression()),
@@ -286,6 +324,7 @@ def test_weights_with_and_without_routing(scoring):
         {"model__sample_weight": weights},
         scoring=scoring,
         refit=False,
+        shares=True,
     )
     with config_context(enable_metadata_routing=True):
         model = (
@@ -307,7 +346,9 @@ def test_weights_with_and_without_routing(scoring):
         elif scoring:
             scoring = get_scorer(scoring).set_score_request(sample_weight=True)
         fit = {"sample_weight": weights, "other": weights[::-1], "groups": np.arange(90) % 7}
-        search = same_search(pipe, grid, X, y, fit, scoring=scoring, refit=False, cv=GroupKFold(3))
+        search = same_search(
+            pipe, grid, X, y, fit, scoring=scoring, refit=False, cv=GroupKFold(3), shares=True
+        )
     assert shared(search, "the checked rows")
 
 
@@ -381,7 +422,7 @@ def test_each_distinct_warning_comes_once_with_a_count():
 def test_a_pickled_search_holds_nothing_per_row():
     sizes = [
         len(pickle.dumps(fw.GridSearchCV(Ridge(), {"alpha": [1, 2]}).fit(*table("regression", n))))
-        for n in (100, 10_000)
+        for n in (1000, 100_000)
     ]
     assert sizes[1] < sizes[0] + 100
 

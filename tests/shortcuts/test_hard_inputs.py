@@ -58,6 +58,9 @@ MODELS = {
     ),
 }
 
+DECLINED = {"lasso float32", "lasso sparse", "logistic float32", "pca-tree sparse"}
+DECLINED |= {"ridge sparse", "ridge-classifier sparse", "svc-linear unscaled"}
+
 
 @pytest.mark.parametrize("distortion", DISTORTIONS)
 @pytest.mark.parametrize("name", MODELS)
@@ -67,7 +70,14 @@ def test_scores_survive_awkward_data(name, distortion):
     if (name, distortion) == ("pca-tree", "sparse"):
         model = model[1:]
         grid = {"pca__n_components": [1, 4], "pca__random_state": [0]}
-    same_search(model, grid, DISTORTIONS[distortion](X), y, **arguments)
+    same_search(
+        model,
+        grid,
+        DISTORTIONS[distortion](X),
+        y,
+        shares=f"{name} {distortion}" not in DECLINED,
+        **arguments,
+    )
 
 
 @pytest.mark.parametrize("distortion", ["far", "collinear", "dependent", "unscaled"])
@@ -75,7 +85,13 @@ def test_scores_survive_awkward_data(name, distortion):
 def test_leave_one_out_on_awkward_data(model, distortion):
     X, y = table("regression", n=25)
     same_search(
-        model, {}, DISTORTIONS[distortion](X), y, cv=LeaveOneOut(), scoring="neg_mean_squared_error"
+        model,
+        {},
+        DISTORTIONS[distortion](X),
+        y,
+        cv=LeaveOneOut(),
+        scoring="neg_mean_squared_error",
+        shares=type(model) is Ridge or distortion == "far",
     )
 
 
@@ -90,7 +106,15 @@ def test_leave_one_out_takes_one_fit(model, task, scoring):
     X, y = table(task, n=30)
     fit = {"sample_weight": np.linspace(1, 2, 30)}
     search = same_search(
-        model, {"alpha": [0.1, 10]}, X, y, fit, cv=LeaveOneOut(), scoring=scoring, refit=False
+        model,
+        {"alpha": [0.1, 10]},
+        X,
+        y,
+        fit,
+        cv=LeaveOneOut(),
+        scoring=scoring,
+        refit=False,
+        shares=True,
     )
     assert search.sharing_.fitted == 1
 
@@ -105,7 +129,9 @@ def test_single_precision_is_shared_and_rounds_alike(n, target, order):
     scoring = ["r2", *(f"neg_{name}" for name in errors)]
     grid = {"ridge__alpha": [0.1, 10], "standardscaler__with_mean": [True, False]}
     pipe = make_pipeline(StandardScaler(), Ridge())
-    assert shared(same_search(pipe, grid, X, y, scoring=scoring, refit=False), "the means")
+    assert shared(
+        same_search(pipe, grid, X, y, scoring=scoring, refit=False, shares=True), "the means"
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,28 +149,40 @@ def test_frames_with_named_classes(frame, model):
     X, y = table("multiclass")
     X, y = frame(pd.DataFrame(X)), pd.Series(np.array(["b", "é", "A"])[y])
     pipe = make_pipeline(StandardScaler(), model)
-    same_search(pipe, {"standardscaler": [StandardScaler(), "passthrough"]}, X, y)
+    same_search(pipe, {"standardscaler": [StandardScaler(), "passthrough"]}, X, y, shares=True)
 
 
 def test_low_precision_with_gaps_lists_and_halves():
     X, y = table("regression")
     grid = {"radius": [1e-3, 10]}
-    same_search(RadiusNeighborsRegressor(), grid, X, y.astype(np.float32))
-    same_search(Ridge(), {}, X.astype(np.float32), (y + 1000).tolist())
-    same_search(make_pipeline(StandardScaler(), Ridge()), {}, X.astype(np.float16), y)
+    same_search(RadiusNeighborsRegressor(), grid, X, y.astype(np.float32), shares=False)
+    same_search(Ridge(), {}, X.astype(np.float32), (y + 1000).tolist(), shares=True)
+    same_search(make_pipeline(StandardScaler(), Ridge()), {}, X.astype(np.float16), y, shares=True)
 
 
 @pytest.mark.parametrize("load", [load_iris, load_digits])
 def test_logistic_regression_stays_in_step_over_many_iterations(load):
     grid = {"fit_intercept": [True, False]}
-    same_search(LogisticRegression(), grid, *load(return_X_y=True), cv=5, scoring="neg_log_loss")
+    same_search(
+        LogisticRegression(),
+        grid,
+        *load(return_X_y=True),
+        cv=5,
+        scoring="neg_log_loss",
+        shares=True,
+    )
 
 
 def test_svr_on_many_rows_takes_libsvms_own_steps():
     X, y = table("regression", n=1200, d=20)
     assert shared(
         same_search(
-            SVR(), {"C": [1, 3, 10]}, X + 5, y, cv=[(np.arange(900), np.arange(900, 1200))]
+            SVR(),
+            {"C": [1, 3, 10]},
+            X + 5,
+            y,
+            cv=[(np.arange(900), np.arange(900, 1200))],
+            shares=True,
         ),
         "the kernel",
     )
@@ -153,14 +191,14 @@ def test_svr_on_many_rows_takes_libsvms_own_steps():
 def test_sparse_text_takes_libsvms_own_steps():
     pipe = make_pipeline(TfidfVectorizer(ngram_range=(1, 3)), SVC())
     grid = {"svc__C": [1, 30], "svc__kernel": ["linear", "rbf", "poly"]}
-    search = same_search(pipe, grid, *documents(1000), cv=2, **RANKED)
+    search = same_search(pipe, grid, *documents(1000), cv=2, shares=True, **RANKED)
     assert search.sharing_.fitted == 6
 
 
 def test_an_easy_problem_is_not_worth_a_kernel_matrix():
     X, _ = table(n=1500, d=2)
     y = X[:, 0] > 0
-    search = same_search(SVC(), {"C": [10, 100]}, X + 3 * y[:, None], y)
+    search = same_search(SVC(), {"C": [10, 100]}, X + 3 * y[:, None], y, shares=False)
     assert "would cost more than it saves" in str(search.sharing_)
 
 
@@ -176,6 +214,7 @@ def test_zero_weights(model):
         fit,
         scoring=["f1", "roc_auc"],
         refit=False,
+        shares=type(model) is not SVC,
     )
 
 
@@ -187,7 +226,9 @@ def test_zero_weights(model):
     ],
 )
 def test_dart_is_fitted_plainly(model):
-    search = same_search(model, {"n_estimators": [3, 9]}, *table(), scoring="neg_log_loss")
+    search = same_search(
+        model, {"n_estimators": [3, 9]}, *table(), scoring="neg_log_loss", shares=False
+    )
     assert search.sharing_.fitted == search.sharing_.requested
 
 
@@ -212,7 +253,9 @@ def test_lightgbm_on_shared_bins(container):
         "n_estimators": [2, 5],
         "subsample": [0.6, 1],
     }
-    search = same_search(model, grid, X, np.array(list("abc"))[y], scoring="neg_log_loss", cv=2)
+    search = same_search(
+        model, grid, X, np.array(list("abc"))[y], scoring="neg_log_loss", cv=2, shares=True
+    )
     assert search.sharing_.fitted == 32
 
 
@@ -221,28 +264,37 @@ def test_a_subclass_is_fitted_plainly():
         def predict(self, X):
             return 2 * super().predict(X)
 
-    assert same_search(Doubled(), {"alpha": [1, 2]}, *table("regression")).sharing_.fitted == 6
+    assert (
+        same_search(
+            Doubled(), {"alpha": [1, 2]}, *table("regression"), shares=False
+        ).sharing_.fitted
+        == 6
+    )
 
 
 def test_a_failed_shared_fit_does_not_fail_the_others():
-    search = same_search(KNeighborsClassifier(), {"n_neighbors": [1, 5, 1000]}, *table())
+    search = same_search(
+        KNeighborsClassifier(), {"n_neighbors": [1, 5, 1000]}, *table(), shares=True
+    )
     assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [False, False, True]
 
 
 def test_an_invalid_value_fails_even_where_it_is_inert():
-    search = same_search(SVC(kernel="linear"), {"gamma": [0.1, 0.2, -1], "C": [1, -1]}, *table())
+    search = same_search(
+        SVC(kernel="linear"), {"gamma": [0.1, 0.2, -1], "C": [1, -1]}, *table(), shares=True
+    )
     assert np.isfinite(search.cv_results_["mean_test_score"]).sum() == 2
 
 
 def test_inert_and_repeated_settings_cost_nothing():
     grid = {"gamma": [0.1, 1, 1], "degree": [2, 3]}
-    search = same_search(SVC(kernel="linear", break_ties=True), grid, *table())
+    search = same_search(SVC(kernel="linear", break_ties=True), grid, *table(), shares=False)
     assert (search.sharing_.requested, search.sharing_.fitted) == (18, 3)
 
 
 def test_past_the_memory_limit_fits_are_plain(monkeypatch):
     monkeypatch.setattr(_inputs, "MEMORY_LIMIT", 10_000)
-    search = same_search(SVC(), {"C": [1, 2]}, *table())
+    search = same_search(SVC(), {"C": [1, 2]}, *table(), shares=False)
     assert "memory limit" in str(search.sharing_)
     assert search.sharing_.fitted == 6
 
@@ -270,7 +322,11 @@ def test_unseeded_forests_have_the_same_distribution():
 def test_cutting_back_gives_the_limited_tree_where_nothing_is_random():
     X, y = table("regression", d=1)
     search = same_search(
-        DecisionTreeRegressor(), {"max_depth": [1, 3, None], "min_samples_split": [2, 9]}, X, y
+        DecisionTreeRegressor(),
+        {"max_depth": [1, 3, None], "min_samples_split": [2, 9]},
+        X,
+        y,
+        shares=True,
     )
     assert search.sharing_.fitted == 3
 

@@ -71,7 +71,7 @@ def test_searches_keep_their_scores(shape, d, weights):
         (KNeighborsRegressor(), "regression"),
     ):
         X, y = table(task, n=150, d=d)
-        same_search(model, grid, SHAPES[shape](X), y, return_train_score=True)
+        same_search(model, grid, SHAPES[shape](X), y, return_train_score=True, shares=True)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_permutation_tests_keep_their_scores(step, shape, d, cv):
 def test_weighted_votes_on_a_lattice_rank_as_in_scikit_learn(seed, d, levels):
     X, y = np.random.default_rng(seed).integers(levels, size=(36, d)), np.arange(36) // 2 % 2
     model = make_pipeline(StandardScaler(), KNeighborsClassifier(2, weights="distance"))
-    same_search(model, {}, X, y, scoring=["accuracy", "roc_auc"], refit=False)
+    same_search(model, {}, X, y, scoring=["accuracy", "roc_auc"], refit=False, shares=True)
 
 
 @pytest.mark.parametrize("metric", ["l2", "euclidean"])
@@ -112,4 +112,6 @@ def test_ties_that_only_low_precision_sees(metric, cython, dtype):
     X, y = table("multiclass", n=900, d=40)
     grid, X = {"n_neighbors": [1, 4, 7, 12]}, np.round(X, 1).astype(dtype)
     with config_context(enable_cython_pairwise_dist=cython):
-        same_search(KNeighborsClassifier(metric=metric), grid, X, y, scoring="roc_auc_ovr")
+        same_search(
+            KNeighborsClassifier(metric=metric), grid, X, y, scoring="roc_auc_ovr", shares=True
+        )

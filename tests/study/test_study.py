@@ -253,3 +253,15 @@ def test_options_may_come_from_numpy_and_pandas(tmp_path):
     study = fw.Study.create(tmp_path / "s", file, "y", **options).search("linear", nested=True)
     command = "foldwise run a.csv --target y --drop b,c --folds 3 --models linear --nested"
     assert study.record().recipe["Command"] == command
+
+
+def test_folds_in_time_keep_each_date_whole_and_a_calibration_walks_forward(tmp_path):
+    frame = numbers(240).assign(day=np.arange(240) // 7)
+    study = fw.Study.create(tmp_path, frame, "y", time="day", folds=3).search("svm", nested=True)
+    record = study.record()
+    days = frame.day.to_numpy()[record.study.train_rows]
+    expected = fw.GroupTimeSeriesSplit(3).split(days, groups=days)
+    assert [list(f.test) for f in record.results.cv.folds] == [list(test) for _, test in expected]
+    assert record.verdict.unit == "blocks of time" and not record.verdict.known_groups
+    assert b"foldwise" not in (study.path / "model.pkl").read_bytes()
+    assert study.test().interval[0] < study.test().score

@@ -1,3 +1,4 @@
+import pickle
 from itertools import combinations
 from typing import ClassVar
 
@@ -324,3 +325,79 @@ TWO_METRICS = {m: fw.GridSearchCV(Ridge(), ALPHAS, scoring=m) for m in ("r2", "n
 def test_wrong_input_names_its_cause(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+SPLITS = list(OUTER.split(XR))
+
+
+@pytest.mark.parametrize("kind", [fw.GridSearchCV, original.GridSearchCV])
+@pytest.mark.parametrize("fitted", [False, True])
+@pytest.mark.parametrize("form", ["list", "generator", "predefined"])
+def test_splits_made_for_all_rows_can_be_nested(kind, fitted, form):
+    numbers = np.argmax([np.isin(range(60), test) for _, test in SPLITS], axis=0)
+    cv = {
+        "list": SPLITS,
+        "generator": iter(SPLITS),
+        "predefined": original.PredefinedSplit(numbers),
+    }
+    search = kind(Ridge(), ALPHAS, cv=cv[form])
+    search = search.fit(XR, YR) if fitted else search
+    scores, winners = by_hand(Ridge(), ALPHAS, XR, YR, None)
+    result = fw.nested_cv(search, XR, YR)
+    assert (result.winners, list(result.scores)) == (winners, pytest.approx(scores))
+    compared = fw.compare({"tuned": search, "untuned": Ridge()}, XR, YR)
+    assert compared.scores["tuned"] == pytest.approx(scores)
+
+
+def test_a_generator_can_be_refitted_cloned_and_pickled():
+    search = fw.GridSearchCV(Ridge(), ALPHAS, cv=OUTER.split(XR))
+    scores = {pickle.loads(pickle.dumps(search)).fit(XR, YR).best_score_}
+    scores |= {clone(search).fit(XR, YR).best_score_, search.fit(XR, YR).best_score_}
+    assert scores == {search.fit(XR, YR).best_score_}
+
+
+def test_listed_time_splits_nest_as_their_splitter_does():
+    cv = TimeSeriesSplit(3, gap=2)
+    results = [
+        fw.nested_cv(fw.GridSearchCV(Ridge(), ALPHAS, cv=each), XR, YR, inner="own").scores
+        for each in (cv, list(cv.split(XR)))
+    ]
+    plain = original.cross_val_score(original.GridSearchCV(Ridge(), ALPHAS, cv=cv), XR, YR, cv=cv)
+    assert results[0] == pytest.approx(plain) and results[1] == pytest.approx(plain)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_number_of_outer_folds_follows_a_search_s_time_order(fits, cv):
+    search = fw.GridSearchCV(Spy(), {"shift": [0, 1]}, cv=TimeSeriesSplit(2, gap=3))
+    result = fw.compare({"untuned": Spy(), "tuned": search}, NUMBERED, YR, cv=cv)
+    assert len(result.scores["tuned"]) == (cv or 2)
+    assert all(rows == set(range(len(rows))) for rows in fits)
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups"),
+    [
+        (TimeSeriesSplit(3, gap=10, test_size=8), None),
+        (GroupKFold(5), np.arange(60) % 5),
+        (original.LeaveOneGroupOut(), np.arange(60) % 2),
+        (ShuffleSplit(2, train_size=45, test_size=15), None),
+        ([(np.arange(40), np.arange(40, 60))], None),
+    ],
+)
+def test_inner_folds_fit_the_rows_that_they_have(cv, groups):
+    search = fw.GridSearchCV(Ridge(), ALPHAS, cv=cv, scoring="neg_mean_absolute_error")
+    assert np.isfinite(fw.nested_cv(search, XR, YR, groups=groups, inner="own").scores).all()
+
+
+def test_a_gap_that_leaves_no_room_is_named():
+    search = fw.GridSearchCV(Ridge(), ALPHAS, cv=TimeSeriesSplit(2, gap=15))
+    with pytest.raises(InputError, match="too short to be split again with a gap of 15"):
+        fw.nested_cv(search, XR, YR)
+
+
+def test_a_search_of_another_kind_fits_itself(fits):
+    class Own(original.GridSearchCV):
+        pass
+
+    fw.nested_cv(Own(Spy(), {"shift": [0, 1]}, cv=2), NUMBERED, YR, cv=TimeSeriesSplit(3))
+    assert len(fits) == 3 * (2 * 2 + 1) + 3 and all(rows == set(range(len(rows))) for rows in fits)

@@ -16,9 +16,10 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from foldwise import _sklearn
 from foldwise._identity import is_library_code
 from foldwise._typing import CVResults, Model, Params, Samples, Splitter
+from foldwise.analysis.simplicity import Simplest
 from foldwise.core.cv.choosing import choose_splitter, reusable_cv, routing_splitter
 from foldwise.core.cv.plan import CVPlan
-from foldwise.core.metrics.scorers import requested_metric
+from foldwise.core.metrics.scorers import requested_metric, require_metric
 from foldwise.engine.executors.thread import interruptibly
 from foldwise.engine.fitting.own_cv import InnerSplitter
 from foldwise.engine.fitting.refit import refit
@@ -184,7 +185,9 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
             self._check_refit_for_multimetric(table.names)
         _warn_of_missing_scores(results)
         if self.refit or not self.multimetric_:
-            self.best_index_ = best = run.choose(rule := refit_rule(self))
+            if isinstance(rule := refit_rule(self), Simplest):
+                require_metric(table.names, rule.metric)
+            self.best_index_ = best = run.choose(rule)
             self.best_params_ = results["params"][best]
             if rule is None:
                 self.best_score_ = results[f"mean_test_{table.deciding_name}"][best]

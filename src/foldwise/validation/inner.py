@@ -82,11 +82,11 @@ def _pairwise_scores(
     table = evaluate(problem, candidates, options, pairs)
     report_failures(table)
     # The second test rows are scored in the place of the training rows.
-    scores = np.hstack([table.scores(), table.scores(side="train")])
+    scores = np.hstack([table.scores(side="train"), table.scores()])
     failed = np.hstack([table.failed, table.failed])
     first, second = np.triu_indices(k, 1)
     starts = k * np.arange(len(repeats))[:, None]
-    outer_fold = np.r_[(starts + first).ravel(), (starts + second).ravel()]
+    outer_fold = np.r_[(starts + second).ravel(), (starts + first).ravel()]
     done, rounds = np.ones((len(candidates), k - 1), bool), np.zeros(len(candidates), np.intp)
     columns = (outer_fold == fold for fold in range(k * len(repeats)))
     return [ScoreTable(scores[:, own], done, failed[:, own], rounds) for own in columns]

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Literal, Self, cast
 
 import numpy as np
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import BaseShuffleSplit, TimeSeriesSplit
 from sklearn.utils import check_consistent_length
 
 from foldwise import _sklearn
@@ -62,10 +62,15 @@ class CVPlan:
     rows: Indices | None = None
 
     @classmethod
-    def of(cls, folds: Sequence[Fold], groups: Samples | None = None) -> Self:
-        """Return the plan of some folds, whose time order is read from the splits."""
+    def of(
+        cls, folds: Sequence[Fold], groups: Samples | None = None, shuffled: bool = False
+    ) -> Self:
+        """Return the plan of some folds, whose time order is read from the splits.
+
+        A few `shuffled` splits of a few groups may fall into an order by chance, which is ignored.
+        """
         codes = None if groups is None else number_groups(groups)
-        times = read_times(folds, codes)
+        times = None if shuffled else read_times(folds, codes)
         plan = cls(0, 0, times is not None, groups=groups, times=times)
         if times is not None:
             plan = replace(plan, gap=min(gap_of(fold, times) for fold in folds))
@@ -75,7 +80,7 @@ class CVPlan:
     def draw(cls, cv: Splitter, X: Samples, y: Samples | None, split_params: Params) -> Self:
         """Draw a splitter's folds once, and return their plan."""
         check_consistent_length(X, groups := split_params.get("groups"))
-        return cls.of(draw_folds(cv, X, y, split_params), groups)
+        return cls.of(draw_folds(cv, X, y, split_params), groups, isinstance(cv, BaseShuffleSplit))
 
     @classmethod
     def without_rows(cls, cv: object, n_splits: int) -> Self:

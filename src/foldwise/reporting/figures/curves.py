@@ -131,7 +131,7 @@ def learning_curve(
 
 
 def slice_through_winner(record: Record, name: str | None = None) -> tuple[str, list[int]]:
-    """Return a parameter, and the candidates of the winner's family with training scores that vary only that one."""
+    """Return a parameter, and the candidates with training scores that vary only that one."""
     results, own = record.results, record.verdict.params
     ranked = [each.name for each in record.verdict.importance if is_number(own.get(each.name))]
     for each in ranked if name is None else [find_parameter(name, results.params)]:

@@ -78,7 +78,7 @@ def _page(record: Record) -> str:
     return _render(
         "page.html",
         record,
-        figures=figures,
+        drawn=figures,
         methods=prose.methods(record),
         table=table,
         n_listed=n_listed,

@@ -11,7 +11,7 @@ from foldwise import _sklearn
 from foldwise._typing import Array, CVResults, Floats, Params, RefitRule
 from foldwise.analysis.simplicity import Simplest
 from foldwise.core.metrics.metric import Metric
-from foldwise.core.metrics.scorers import metric_of, require_metric
+from foldwise.core.metrics.scorers import metric_of
 from foldwise.core.results.ranking import ScoreTable, mean_where, std_where
 from foldwise.core.results.results import SearchResults
 from foldwise.engine.evaluations import Evaluations
@@ -124,7 +124,6 @@ class SearchRun:
         if rule is None:
             self.winner = int(self.ranking().ranks.argmin())
         elif isinstance(rule, Simplest):
-            require_metric(table.names, rule.metric)
             self.winner = rule.choose(self.results())
         else:  # a user's rule may know better what to make of failures
             rows, columns = np.flatnonzero(self._joined("done").all(axis=1)), self.cv_results()

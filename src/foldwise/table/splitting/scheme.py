@@ -1,7 +1,7 @@
 """Choose how rows are split, and seal the test set.
 
 The choice has to precede the seal, so it is made on the rows that a plain shuffled split would
-train on. A candidate group is measured without its own sealed rows, but with those of its alternatives:
+train on. A candidate group is measured without its own sealed rows, but with those of the others:
 leaving out all of these would hide a real group in most small tables.
 """
 
