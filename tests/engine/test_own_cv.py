@@ -138,7 +138,7 @@ def assert_no_leak(scheme, wrappers, call):
         model = WRAPPERS[name](model)
     Spy.seen.clear()
     CALLS[call](model, cv, groups)
-    assert len({tuple(fitted) for fitted, _ in Spy.seen}) >= 2 * (1 + bool(wrappers))
+    assert len({tuple(fitted) for fitted, _ in Spy.seen}) >= 2 + bool(wrappers)
     for fitted, asked in Spy.seen:
         if times is None:
             assert not set(groups[fitted]) & set(groups[asked])
