@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Lasso, Ridge
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.svm import SVC
 
 import foldwise as fw
@@ -146,6 +146,16 @@ def test_validation_curves_name_the_regions_whichever_way_complexity_runs(iris, 
         plot.validation_curve(gammas[1:], *scores)
     with pytest.raises(InputError, match="No value was scored"):
         plot.validation_curve(gammas, scores[0], scores[1] * np.nan)
+
+
+def test_repeating_the_folds_does_not_make_small_gaps_significant(iris):
+    cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=0)
+    values = [0.3, 0.5, 0.7, 1, 2, 3, 5]
+    search = fw.GridSearchCV(SVC(), {"C": values}, cv=cv, return_train_score=True).fit(*iris)
+    results = record_of(search).results
+    as_50_folds = plot.validation_curve(values, results.train_scores, results.scores)
+    assert regions(as_50_folds) == ["underfitting"]
+    assert regions(plot.validation_curve(search)) == []
 
 
 @pytest.mark.parametrize(("gamma", "expected"), [(100, ["overfitting"]), (1e-6, ["underfitting"])])

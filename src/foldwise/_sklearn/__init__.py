@@ -1,4 +1,4 @@
-"""Every private scikit-learn name that foldwise uses, and every version difference.
+"""Every private name that foldwise imports from scikit-learn, and every version difference.
 
 Here are those that searching and scoring need. `internals` has those inside single models.
 """

@@ -122,5 +122,5 @@ def weigh(axis: Axis, means: Array) -> Importance:
 
 def family_of_winner(results: SearchResults) -> list[int]:
     """List the scored candidates of the winner's kind of model; of halving, the first round's."""
-    family, among = results.families[results.winner], results.sound & (results.rounds == 0)
+    family, among = results.families[results.winner], results.valid & (results.rounds == 0)
     return [i for i in np.flatnonzero(among).tolist() if results.families[i] == family]

@@ -206,7 +206,7 @@ def judge(
     ]
     method = f"bootstrap of out-of-fold predictions, by {estimate.unit}"
     if estimate.unit == "folds":
-        method = "bootstrap of split scores" + ", weighted by time" * cv.ordered
+        method = "bootstrap of split scores" + ", weighted by time" * cv.walks_forward
     return Verdict(
         best_score=float(results.means[winner]),
         std=float(results.scores[winner, results.winners_folds].std()),

@@ -139,11 +139,11 @@ class Evaluations:
         return ScoreTable(self.scores(), self.done.copy(), self.failed.copy(), rounds)
 
     def out_of_fold(self, candidates: Iterable[int], folds: Iterable[int]) -> OutOfFold | None:
-        """Gather some candidates' predictions on some folds, unless a sound one lacks them."""
+        """Gather some candidates' predictions on some folds, unless a valid one lacks them."""
         metric, weighted, chosen = self.metric, self.scoring.weighted, np.array(list(candidates))
         if metric is None or weighted is None:
             return None
-        scored, blocks = (self.done & self.ranking().sound[:, None])[chosen], []
+        scored, blocks = (self.done & self.ranking().valid[:, None])[chosen], []
         for fold in sorted(folds):
             if len(places := np.flatnonzero(scored[:, fold])):
                 if (kept := self.predictions.of(fold, chosen[places].tolist())) is None:

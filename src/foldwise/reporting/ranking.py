@@ -17,7 +17,7 @@ def statuses(record: Record) -> Array:
     """Return each candidate's position in `STATUSES`."""
     results = record.results
     status = np.full(len(results.params), DROPPED)
-    status[~results.sound] = FAILED
+    status[~results.valid] = FAILED
     status[~results.done.any(axis=1)] = NOT_RUN
     status[results.finishers] = BEHIND
     status[record.verdict.plateau] = PLATEAU

@@ -10,7 +10,7 @@ from sklearn.model_selection import ParameterGrid
 from foldwise import __version__
 from foldwise._sklearn import BaseSearchCV
 from foldwise._typing import Array, Model, Params, Samples
-from foldwise.analysis.spelling import as_code, plain_params
+from foldwise.analysis.stable_repr import as_code, plain_params
 from foldwise.reporting.record import Record
 from foldwise.search.fitted import fitted_search
 from foldwise.search.verdict import examine, is_study

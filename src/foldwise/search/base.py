@@ -223,7 +223,7 @@ class Search(_sklearn.BaseSearchCV):  # type: ignore[misc]
         # People ship pickled searches, so rows and predictions stay behind. The verdict that
         # they give goes along.
         state = super().__getstate__() | {"client": None, "cv": reusable_cv(self)}
-        if state.pop("_run", None) and self._run.ranking().sound.any():
+        if state.pop("_run", None) and self._run.ranking().valid.any():
             from foldwise.search.verdict import verdict
 
             try:

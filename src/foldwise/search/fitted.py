@@ -20,7 +20,7 @@ from foldwise.engine.evaluate import Engine
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.errors import InputError
-from foldwise.search.describing import described, with_data
+from foldwise.search.annotate import described, with_data
 
 
 def fitted_search(search: object) -> _sklearn.BaseSearchCV:
@@ -129,12 +129,12 @@ def _evaluated_again(
     with warnings.catch_warnings(action="ignore"), Engine(problem, quiet_options(search)) as engine:
         table = engine.table()
         rows = engine.add(table, [results.params[i] for i in np.flatnonzero(own)])
-        wanted = (results.done & results.sound[:, None])[own]
+        wanted = (results.done & results.valid[:, None])[own]
         if table.metric is None:
             return results
         engine.evaluate_cells(table, wanted)
     predictions = table.out_of_fold(rows, range(problem.cv.n_splits))
-    if predictions is None or (table.ranking().sound != results.sound[own]).any():
+    if predictions is None or (table.ranking().valid != results.valid[own]).any():
         return results
     found = other_scores(results.scores[own][wanted], table.scores()[wanted])
     return replace(results, out_of_fold=predictions.among(own), findings=found)

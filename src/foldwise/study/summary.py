@@ -12,7 +12,7 @@ def leaderboard(results: SearchResults) -> list[Json]:
     """Return each family's best candidate, the winner first."""
     best: dict[str, int] = {}
     for candidate in results.order.tolist():
-        if results.sound[candidate] or candidate == results.winner:
+        if results.valid[candidate] or candidate == results.winner:
             best.setdefault(results.families[candidate], candidate)
     return [
         {

@@ -129,8 +129,8 @@ def open_test(model: Model, sealed: StudyRows, verdict: Verdict) -> Json:
     classes = design.classes or []
     positive = classes.index(design.positive) if design.positive in classes else None
     units = cv.independent_units(cv.folds[0].test)
-    trials, _ = metric.denominator(sealed.codes if classes else None, units, positive)
-    [interval] = mean_intervals(metric, error.scores[None], replace(error, trials=trials))
+    sample_size, _ = metric.denominator(sealed.codes if classes else None, units, positive)
+    [interval] = mean_intervals(metric, error.scores[None], replace(error, sample_size=sample_size))
     diagnostics = diagnose(
         y,
         outputs["predict"],

@@ -15,7 +15,7 @@ from foldwise.core.metrics.scorers import deciding_scoring, default_metric, requ
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
-from foldwise.search.describing import baseline_of
+from foldwise.search.annotate import baseline_of
 from foldwise.search.docs import documented
 from foldwise.validation.nested import options_for
 from foldwise.validation.outer import OuterFolds, assess, outer_error

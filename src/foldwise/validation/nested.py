@@ -17,7 +17,7 @@ from foldwise._typing import (
     StorePath,
 )
 from foldwise.analysis.estimation.intervals import mean_intervals
-from foldwise.analysis.spelling import plain_params
+from foldwise.analysis.stable_repr import plain_params
 from foldwise.analysis.wording import (
     KNOWN_GROUPS,
     Readable,
@@ -31,7 +31,7 @@ from foldwise.analysis.wording import (
 from foldwise.core.cv.choosing import reusable_cv
 from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
-from foldwise.search.describing import baseline_of
+from foldwise.search.annotate import baseline_of
 from foldwise.search.docs import documented
 from foldwise.validation.outer import (
     Assessment,

@@ -57,7 +57,7 @@ from foldwise.engine.scoring.scoring import BatchScorer
 from foldwise.engine.scoring.stand_ins import StandIn, all_outputs
 from foldwise.engine.store.database import stored_seed
 from foldwise.errors import InputError
-from foldwise.search.adopting import tuner_of
+from foldwise.search.as_tuner import tuner_of
 from foldwise.search.grid import GridSearchCV
 from foldwise.validation.inner import inner_winners
 
@@ -199,8 +199,8 @@ def outer_error(assessments: list[Assessment]) -> SamplingError:
         return replace(errors[0], scores=scores[:, 0], influence=influence)
     error, labels = error_from_folds(scores, problem.cv), EncodedTarget(problem.y).labels
     units = problem.cv.independent_units(np.arange(_sklearn.count_rows(problem.X)))
-    trials, _ = assessments[0].metric.denominator(labels[1] if labels else None, units)
-    return replace(error, trials=min(error.trials, trials))
+    sample_size, _ = assessments[0].metric.denominator(labels[1] if labels else None, units)
+    return replace(error, sample_size=min(error.sample_size, sample_size))
 
 
 def _holdout_error(assessment: Assessment) -> SamplingError:

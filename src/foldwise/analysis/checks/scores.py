@@ -155,7 +155,7 @@ def _sampling_variance(results: SearchResults) -> float | None:
     if predictions is None:
         share = results.means[results.winner]
         variance = share * (1 - share) * np.mean([1 / len(fold.test) for fold in folds])
-        return float(variance) if results.metric.name == "accuracy" else None
+        return float(variance) if results.metric.is_share_of_rows else None
     y, P, w = predictions.target, predictions.predictions, predictions.weights
     variances = [
         (np.nan_to_num(predictions.metric.influence(y[f], P[:, f], w[f])) ** 2).sum()

@@ -17,12 +17,12 @@ from foldwise.analysis.estimation.resampling import (
 )
 from foldwise.core.results.results import SearchResults
 
-_DRAWS, _MAX_STARTERS = 500, 2000
+_DRAWS, _MAX_CANDIDATES = 500, 2000
 # Candidates this many standard errors behind the first round's leader never had a chance.
 _HOPELESS = 4
 
 
-def optimism_of_starters(results: SearchResults, standard_error: float) -> float:
+def optimism_from_dropping(results: SearchResults, standard_error: float) -> float:
     """Return the winner's optimism had all finished, with this standard error each."""
     error = _first_round(results)
     if error is None or not standard_error > 0:
@@ -42,20 +42,20 @@ def optimism_of_starters(results: SearchResults, standard_error: float) -> float
 
 
 def _first_round(results: SearchResults) -> SamplingError | None:
-    """Return the scores of all the starters, on the folds that they all saw."""
-    first = results.sound & (results.rounds == 0)
-    starters = np.flatnonzero(first & results.done[:, results.done[first].sum(axis=0).argmax()])
-    if not len(np.setdiff1d(starters, results.finishers)):
+    """Return the scores of all the candidates, on the folds that they all saw."""
+    first = results.valid & (results.rounds == 0)
+    candidates = np.flatnonzero(first & results.done[:, results.done[first].sum(axis=0).argmax()])
+    if not len(np.setdiff1d(candidates, results.finishers)):
         return None
-    shared = np.asarray(results.done[starters].all(axis=0))
-    means = results.scores[starters][:, shared].mean(axis=1)
-    best = np.argsort(-means, kind="stable")[:_MAX_STARTERS]
-    starters, means = starters[best], means[best]
-    if results.on_folds[starters].all() and (
-        predictions := usable_predictions(results, starters, shared)
+    shared = np.asarray(results.done[candidates].all(axis=0))
+    means = results.scores[candidates][:, shared].mean(axis=1)
+    best = np.argsort(-means, kind="stable")[:_MAX_CANDIDATES]
+    candidates, means = candidates[best], means[best]
+    if results.on_folds[candidates].all() and (
+        predictions := usable_predictions(results, candidates, shared)
     ):
         return error_from_predictions(predictions, results.cv, means)
-    return error_from_folds(results.scores[starters][:, shared], results.cv)
+    return error_from_folds(results.scores[candidates][:, shared], results.cv)
 
 
 def _half_correlated(scores: Array, standard_error: float) -> SamplingError:

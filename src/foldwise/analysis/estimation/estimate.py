@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from foldwise._typing import Floats, Interval
-from foldwise.analysis.estimation.dropped import optimism_of_starters
+from foldwise.analysis.estimation.dropped import optimism_from_dropping
 from foldwise.analysis.estimation.intervals import confidence_interval, interval_of
 from foldwise.analysis.estimation.probabilities import cost_of_a_wrong_label, gain_from_stratifying
 from foldwise.analysis.estimation.resampling import (
@@ -77,7 +77,9 @@ def _interval(
     if limits.worst == -np.inf and not results.cv.ordered:
         degrees = error.tail_degrees_of_freedom(selection.wins)
     wrong_label = cost_of_a_wrong_label(results)
-    return confidence_interval(limits, score, standard_error, degrees, error.trials, wrong_label)
+    return confidence_interval(
+        limits, score, standard_error, degrees, error.sample_size, wrong_label
+    )
 
 
 def _errors(results: SearchResults) -> tuple[SamplingError, SamplingError, float | None]:
@@ -116,7 +118,7 @@ def _own_ceiling(
     own = error.scores[np.searchsorted(results.finishers, results.winner)]
     # An interval takes the largest error that is plausible; a correction, a typical one.
     typical = selection.standard_error(error) * np.sqrt((1 + _HIDDEN_OPTIMISM) / error.inflation)
-    missed = optimism_of_starters(results, float(typical)) - max(own - score, 0)
+    missed = optimism_from_dropping(results, float(typical)) - max(own - score, 0)
     behind = results.means[results.finishers].max() > results.means[results.winner]
     return float(min(own if behind else np.inf, score - results.overlap * max(missed, 0)))
 

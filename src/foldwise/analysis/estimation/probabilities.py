@@ -28,12 +28,7 @@ def gain_from_stratifying(results: SearchResults, score: float, baseline: float 
     as far as the model leans on the shares rather than on the features.
     """
     predictions = _probabilities(results)
-    if (
-        not predictions
-        or not results.cv.folds
-        or not baseline
-        or results.metric.name != "neg_log_loss"
-    ):
+    if not predictions or not results.cv.folds or not baseline or not results.metric.is_log_loss:
         return 0.0
     k, y = predictions.metric.n_classes, predictions.target
     counts = np.array([np.bincount(y[fold], minlength=k) for fold in predictions.fold_slices()])

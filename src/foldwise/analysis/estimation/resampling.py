@@ -50,7 +50,7 @@ class SamplingError:
     unit : {"rows", "groups", "blocks of time", "folds"}
     inflation : float
         The true variance over the sum of the squared influences.
-    trials : float
+    sample_size : float
         How many independent rows stand behind a score, at least.
     effective_units : float
         How many units carry its error, where a rare class leaves fewer than all.
@@ -60,7 +60,7 @@ class SamplingError:
     influence: Floats
     unit: Unit
     inflation: float
-    trials: float = inf
+    sample_size: float = inf
     effective_units: float = inf
 
     @property
@@ -139,14 +139,16 @@ def error_from_predictions(predictions: OutOfFold, cv: CVPlan, means: Floats) ->
     if unit == "blocks of time" and len(used) > 1:
         block = len(predictions.rows) / sampled / len(starts)
         inflation = max(_DEPENDENCE_IN_TIME, 1 + _SHORT_BLOCK / block)
-    trials, effective = metric.denominator(predictions.target, predictions.units, metric.positive)
-    trials *= _PAIRS_PER_ROW if isinstance(metric, RocAuc) else 1
+    sample_size, effective = metric.denominator(
+        predictions.target, predictions.units, metric.positive
+    )
+    sample_size *= _PAIRS_PER_ROW if isinstance(metric, RocAuc) else 1
     return SamplingError(
         np.where(trusted, pooled, means),
         np.nan_to_num(np.concatenate(influences), posinf=0, neginf=0) * scale,
         unit,
         inflation,
-        trials / sampled / inflation,
+        sample_size / sampled / inflation,
         effective,
     )
 
@@ -176,7 +178,7 @@ def usable_predictions(
 ) -> OutOfFold | None:
     """Return some predictions on the marked folds, or the winner's; thinned if they are many."""
     predictions, winner = results.out_of_fold, results.winner
-    if predictions is None or not results.sound[winner]:
+    if predictions is None or not results.valid[winner]:
         return None
     wanted = (results.done[winner] if folds is None else folds)[predictions.fold]
     wanted &= predictions.weights > 0

@@ -23,14 +23,14 @@ def error_from_split_scores(results: SearchResults) -> SamplingError:
     weights = results.cv.fold_weights[results.winners_folds]
     means = np.average(scores, axis=1, weights=weights, keepdims=True)
     error = error_from_folds(means + (scores - means) * weights / weights.mean(), results.cv)
-    return replace(error, trials=_rows_behind(results, scores, error.trials))
+    return replace(error, sample_size=_rows_behind(results, scores, error.sample_size))
 
 
 def _rows_behind(results: SearchResults, scores: Array, known: float) -> float:
     """Return how many rows decide a score, given the number tested if that is `known`."""
-    if results.metric.name == "accuracy" and known < inf:
+    if results.metric.is_share_of_rows and known < inf:
         return known
-    if results.metric.name == "accuracy" and np.any(scores % 1):
+    if results.metric.is_share_of_rows and np.any(scores % 1):
         return float(results.cv.folds_per_repeat * max(map(_fewest_rows, scores.T[:_SAMPLE])))
     is_share = results.metric.range(scores).worst > -inf
     return min(known, _FEW_ROWS) if is_share and np.ptp(scores, axis=1).min() < 1e-12 else known

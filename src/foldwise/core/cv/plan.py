@@ -33,7 +33,8 @@ class CVPlan:
     test_ratio : float
         Test rows over training rows, in a typical fold.
     ordered : bool
-        Whether every fold trains before it tests.
+        Whether every fold trains before it tests. Rows are then resampled in blocks, which is
+        safe even for a single split. `walks_forward` says whether they are a time series.
     folds : sequence of Fold
         Empty for a search that did not keep them, and in a worker, which is sent one at a time.
     groups : array-like of shape (n_rows,), or None

@@ -17,12 +17,12 @@ def read_times(folds: Sequence[Fold], group_codes: Indices | None) -> Indices | 
     if not folds or not all(fold.n_train and len(fold.test) for fold in folds):
         return None
     if len(folds) == 1:  # any single split can be put in some order, so only the rows' own counts
-        clocks: Iterable[Indices] = [np.arange(folds[0].n_rows)]
+        orderings: Iterable[Indices] = [np.arange(folds[0].n_rows)]
     elif _trains_on(folds[0], folds[1]) and _trains_on(folds[1], folds[0]):
         return None
     else:
-        clocks = _clocks(folds, group_codes)
-    return next((times for times in clocks if all(gap_of(f, times) >= 0 for f in folds)), None)
+        orderings = _orderings(folds, group_codes)
+    return next((times for times in orderings if all(gap_of(f, times) >= 0 for f in folds)), None)
 
 
 def gap_of(fold: Fold, times: Indices) -> int:
@@ -37,7 +37,7 @@ def _trains_on(fold: Fold, other: Fold) -> bool:
     return bool(trained[other.test].mean() > 0.5)
 
 
-def _clocks(folds: Sequence[Fold], group_codes: Indices | None) -> Iterator[Indices]:
+def _orderings(folds: Sequence[Fold], group_codes: Indices | None) -> Iterator[Indices]:
     """Yield the orders that time may follow, from the one that says most about each row."""
     if group_codes is not None:
         yield group_codes

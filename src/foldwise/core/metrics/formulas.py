@@ -85,7 +85,7 @@ LOSSES = {
     "squared": _squared,
     "absolute": _absolute,
     "relative": _relative,
-    "surprise": _log_loss,
+    "surprise": _log_loss,  # as saved studies name it
 }
 
 

@@ -81,6 +81,16 @@ class Metric:
         return self._is(*_RANKINGS)
 
     @property
+    def is_share_of_rows(self) -> bool:
+        """Whether it counts the rows that were right, so that its error is binomial."""
+        return self.name == "accuracy"
+
+    @property
+    def is_log_loss(self) -> bool:
+        """Whether it is the mean log likelihood of the true classes."""
+        return self.name == "neg_log_loss"
+
+    @property
     def is_ratio(self) -> bool:
         """Whether it divides by a statistic of the rows, so that a small fold biases it."""
         return self._is(*_CLASS_RATIOS, "r2", "balanced_accuracy", "matthews_corrcoef")

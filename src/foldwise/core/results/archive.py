@@ -32,7 +32,7 @@ def save_results(results: SearchResults) -> bytes:
     items = {each.name: getattr(results, each.name) for each in fields(results)}
     cv, findings = items.pop("cv"), [finding.to_dict() for finding in results.findings]
     items |= {"metric": results.metric.name, "findings": findings}
-    items |= {"test_ratio": cv.test_ratio, "ordered": cv.ordered}
+    items |= {"test_ratio": cv.test_ratio, "ordered": cv.ordered}  # part of format 1
     if predictions := items.pop("out_of_fold"):
         items |= {f"held_out.{name}": value for name, value in vars(predictions).items()}
         items["held_out.metric"] = _describe_metric(predictions.metric)

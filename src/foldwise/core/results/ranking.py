@@ -34,14 +34,14 @@ class ScoreTable:
         return mean_where(self.scores, self.done)
 
     @cached_property
-    def sound(self) -> Mask:
+    def valid(self) -> Mask:
         """Whether each candidate has a finite mean, and never failed."""
         return np.isfinite(self.means) & ~self.failed.any(axis=1)
 
     @cached_property
     def complete(self) -> Mask:
-        """Whether each candidate is sound and saw every fold."""
-        return self.sound & self.done.all(axis=1)
+        """Whether each candidate is valid and saw every fold."""
+        return self.valid & self.done.all(axis=1)
 
     @cached_property
     def ranks(self) -> NDArray[np.int32]:
@@ -60,9 +60,9 @@ class ScoreTable:
 
     @property
     def leader(self) -> int | None:
-        """The first candidate of rank 1, if it is sound."""
-        best = int(self.ranks.argmin()) if self.sound.any() else None
-        return best if best is not None and self.sound[best] else None
+        """The first candidate of rank 1, if it is valid."""
+        best = int(self.ranks.argmin()) if self.valid.any() else None
+        return best if best is not None and self.valid[best] else None
 
     def ranks_with(self, winner: int) -> NDArray[np.int32]:
         """Return the ranks with a winner first, which a ``refit`` rule may have chosen."""
@@ -85,9 +85,9 @@ class ScoreTable:
         return np.where(self.done.all(axis=1), self.means, heading)
 
     @property
-    def promise(self) -> Floats:
+    def objective_values(self) -> Floats:
         """What a proposer learns from: the projected means, and the worst value for failures."""
-        return np.where(self.sound, self.projected_means, -np.inf)
+        return np.where(self.valid, self.projected_means, -np.inf)
 
 
 def mean_where(values: Floats, done: Mask) -> Floats:

@@ -129,15 +129,15 @@ class SearchResults(ScoreTable):
 
     @cached_property
     def finishers(self) -> Indices:
-        """The sound candidates that saw every fold that the winner saw, and the winner."""
-        finished = self.sound & self.on_folds & self.done[:, self.winners_folds].all(axis=1)
+        """The valid candidates that saw every fold that the winner saw, and the winner."""
+        finished = self.valid & self.on_folds & self.done[:, self.winners_folds].all(axis=1)
         return np.union1d(np.flatnonzero(finished), [self.winner])
 
     @property
     def order(self) -> Indices:
         """The candidates from the winner down."""
         behind = np.arange(len(self.params)) != self.winner
-        return np.lexsort((self.ranks, ~(self.sound & self.on_folds), behind))
+        return np.lexsort((self.ranks, ~(self.valid & self.on_folds), behind))
 
     def reordered(self, order: Indices) -> Self:
         """Return the results with the candidates in another order."""

@@ -62,7 +62,7 @@ def _thread_pools(*loaded: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class Surroundings:
+class ThreadContext:
     """The caller's settings that a new thread would not inherit."""
 
     def __init__(self, threads: int | None = None) -> None:
@@ -96,7 +96,7 @@ class ThreadWorker:
     """Runs tasks in the thread that drives it."""
 
     def __init__(self, state: WorkerState, threads: int | None) -> None:
-        self.state, self.surroundings = state, Surroundings(threads)
+        self.state, self.context = state, ThreadContext(threads)
         self._busy: threading.Thread | None = None
 
     def ready(self) -> bool:
@@ -107,7 +107,7 @@ class ThreadWorker:
         """Yield a task's outcomes."""
         self._busy = threading.current_thread()
         try:
-            with self.surroundings.applied():
+            with self.context.applied():
                 yield from Walk(self.state, task)
         finally:
             self._busy = None
@@ -123,11 +123,11 @@ def interruptibly(function: Callable[[], T], model: object) -> T:
     if not (may_leave_main_thread() and suits_a_thread(model)):
         return function()
     future: Future[T] = Future()
-    surroundings = Surroundings()
+    context = ThreadContext()
 
     def call() -> None:
         try:
-            with surroundings.applied():
+            with context.applied():
                 future.set_result(function())
         except BaseException as error:
             future.set_exception(error)

@@ -177,10 +177,10 @@ class BatchScorer:
             if metric and (P := self.stack(answers, query, method, metric)) is not None:
                 kept = P if name == self.kept_name else kept
                 table[i] = self.fast_scores(name, metric, P, rows)
-        sound = np.isfinite(table).all(axis=0).tolist()
+        finite = np.isfinite(table).all(axis=0).tolist()
         scores = [
             fast if ok else self.score_model(StandIn.of(model, answer, query), None, rows)
-            for answer, fast, ok in zip(answers, self.as_scores(table), sound, strict=True)
+            for answer, fast, ok in zip(answers, self.as_scores(table), finite, strict=True)
         ]
         return scores, kept
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from foldwise._typing import Array, Params
 from foldwise.analysis.estimation.resampling import error_from_folds
 from foldwise.analysis.parameters import is_number
-from foldwise.analysis.spelling import plain_params
+from foldwise.analysis.stable_repr import plain_params
 from foldwise.core.cv.plan import CVPlan
 from foldwise.core.metrics.metric import Metric
 from foldwise.errors import InputError
@@ -67,6 +67,7 @@ def validation_curve(
     -------
     Figure
     """
+    cv = None
     if train_scores is None and test_scores is None and not hasattr(values, "__array__"):
         record = record_of(values)
         results, (name, members) = record.results, slice_through_winner(record, name)
@@ -78,13 +79,13 @@ def validation_curve(
             )
         values, metric = [results.params[i][name] for i in members], results.metric.name
         train_scores, test_scores = results.train_scores[members], results.scores[members]
-        name = axis_title(name, results.params)
+        name, cv = axis_title(name, results.params), results.cv
     values = cast(Sequence[object], values)
     train, test = _checked(values, train_scores, test_scores)
     places, ticks = ruler(axis_of("", plain_params([{"": value} for value in values])), 8, 14)
     order, ax = places.argsort(kind="stable"), panel(ax, 3.2)
     places, train, test = places[order], train[order], test[order]
-    _draw(ax, places, train, test, _regions_by_value(train, test), metric)
+    _draw(ax, places, train, test, _regions_by_value(train, test, cv), metric)
     set_xticks(ax, list(ticks), list(ticks.values()))
     ax.set_xlabel(label(name or "value", 40))
     return finish(ax)
@@ -159,16 +160,17 @@ def _checked(values: Sized, *scores: ArrayLike | None) -> tuple[Array, Array]:
     return train, test
 
 
-def _errors(test: Array) -> Array:
-    return error_from_folds(test, CVPlan.without_rows(None, test.shape[1])).standard_errors()
+def _errors(test: Array, cv: CVPlan | None = None) -> Array:
+    """Return each row's standard error. Bare arrays of scores are taken to be from k-fold."""
+    return error_from_folds(test, cv or CVPlan.without_rows(None, test.shape[1])).standard_errors()
 
 
-def _regions_by_value(train: Array, test: Array) -> Array:
+def _regions_by_value(train: Array, test: Array, cv: CVPlan | None) -> Array:
     fitted, validated = train.mean(axis=1), test.mean(axis=1)
     best = np.nanargmax(validated)
     loss = validated[best] - validated
     kind = np.where(fitted[best] - fitted > loss / 2, "underfitting", "overfitting")
-    return np.where(loss > _errors(test)[best] + 1e-12, kind, "")
+    return np.where(loss > _errors(test, cv)[best] + 1e-12, kind, "")
 
 
 def _draw(ax: Axes, x: Array, train: Array, test: Array, regions: Array, metric: str) -> None:

@@ -84,7 +84,9 @@ def leaderboard(search: object, top: int = 8, *, ax: Place = None) -> Figure:
     others = [i for i in order[top:] if best_of_family[results.families[i]] == i]
     shown = order[:top] + others[:top]
     error, scores = paired_error(results), results.scores[:, results.winners_folds]
-    error = replace(error, trials=min(error.trials, error_from_split_scores(results).trials))
+    error = replace(
+        error, sample_size=min(error.sample_size, error_from_split_scores(results).sample_size)
+    )
     errors = error.standard_errors()[np.searchsorted(results.finishers, shown)]
     rows = [
         Row(

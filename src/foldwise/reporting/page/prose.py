@@ -123,7 +123,7 @@ def _search_sentence(record: Record) -> str:
     results, verdict = record.results, record.verdict
     families = list(dict.fromkeys(results.families))
     kinds = ", ".join(families) if len(families) <= 8 else f"{len(families):,} kinds of model"
-    scheme = "walk-forward" if results.cv.ordered else ""
+    scheme = "walk-forward" if results.cv.walks_forward else ""
     scheme = _SCHEMES[record.study.design.scheme][1] if record.study else scheme
     on = count(results.done.shape[1], f"{scheme} cross-validation fold".strip())
     searches = f", in {results.searches.max() + 1} searches" * bool(results.searches.any())

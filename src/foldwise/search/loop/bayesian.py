@@ -124,7 +124,7 @@ class BayesianProposer:
         self.loop.evaluate(
             rows, self._callbacks(rows, rows.start * len(table.folds)), together=True
         )
-        values = table.ranking().promise
+        values = table.ranking().objective_values
         for proposal, path, own_keys in zip(proposals, paths, keys, strict=True):
             own = values[[self._rows[key] for key in own_keys]]
             # Only the best free answer joins the study: all of them would crowd out real trials.

@@ -45,7 +45,7 @@ def race(
         if (ranking := table.ranking()).complete.any():
             return
         # The leader failed late, so those that it had beaten get their turn.
-        again = [row for row in rows if ranking.sound[row]]
+        again = [row for row in rows if ranking.valid[row]]
         if not again:
             evaluate(rows, order)
         rows = again
@@ -54,7 +54,7 @@ def race(
 def _contenders(table: Evaluations, alive: list[int], folds: list[int]) -> list[int]:
     """Return the candidates that go on to the next folds."""
     ranking = table.ranking()
-    alive = [row for row in alive if ranking.sound[row]]
+    alive = [row for row in alive if ranking.valid[row]]
     if not alive or (leader := ranking.leader) is None:
         return alive
     if not ranking.complete[leader]:  # one that was dropped earlier may have seen more folds

@@ -1,4 +1,4 @@
-"""Propose the built-in models: race their first settings, then spend any time left by promise."""
+"""Propose the built-in models: race their first settings, then spend time left on the likeliest."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -101,8 +101,8 @@ class Scheduler:
             self._rows[model] += part.tolist()
             self._seconds[model] += (perf_counter() - start) / len(settings)
             self._fits[model] += int(self.table.done[part].any(axis=0).sum())
-        promise = self.table.ranking().promise
-        return [float(promise[part].max()) for part in parts]
+        values = self.table.ranking().objective_values
+        return [float(values[part].max()) for part in parts]
 
     def evaluate_trials(self, model: CatalogueModel, proposals: "list[Proposal]") -> list[float]:
         """Evaluate what Optuna has proposed for a model."""
@@ -124,9 +124,9 @@ class Scheduler:
         ranking, families = self.table.ranking(), np.array([m.family for m, _ in self.tried])
         members = [families == name for name in dict.fromkeys(families)]
         behind = [
-            own for own in members if not ranking.complete[own].any() and ranking.sound[own].any()
+            own for own in members if not ranking.complete[own].any() and ranking.valid[own].any()
         ]
-        rows = [int(np.where(own, ranking.promise, -inf).argmax()) for own in behind]
+        rows = [int(np.where(own, ranking.objective_values, -inf).argmax()) for own in behind]
         self.loop.engine.evaluate(self.table, rows)
 
     def has_time_for(self, model: CatalogueModel) -> bool:
@@ -135,12 +135,12 @@ class Scheduler:
         return self.loop.budget.left() > each * self.table.cv.n_splits / 2
 
     def priority(self, model: CatalogueModel) -> float:
-        """Return a model's promise for each second that it has had."""
+        """Return a model's expected gain for each second that it has had."""
         ranking = self.table.ranking()
         if not self._rows[model] or ranking.leader is None:
             return 1 / (self._seconds[model] + 1e-3)
         best, scores = ranking.means[ranking.leader], ranking.scores[ranking.leader]
         shortfall = 1 - best if best > 0 else -best
         closable = max(np.nanstd(scores) / np.sqrt(len(scores)), _GAIN * shortfall, 1e-12)
-        gap = (best - ranking.promise[self._rows[model]].max()) / closable
+        gap = (best - ranking.objective_values[self._rows[model]].max()) / closable
         return float(model.reward / (1 + gap) ** 2 / self._seconds[model])

@@ -9,7 +9,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from foldwise._typing import Array, Estimator, Json, Model, Params, Scorer
-from foldwise.analysis.spelling import as_code
+from foldwise.analysis.stable_repr import as_code
 from foldwise.analysis.wording import number, settings
 from foldwise.core.cv.plan import CVPlan
 from foldwise.core.metrics.metric import Metric
@@ -18,7 +18,7 @@ from foldwise.engine.notices import last_error
 from foldwise.engine.planning.configure import configure
 from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.errors import InputError
-from foldwise.search.describing import deciding_scorer, described, with_data
+from foldwise.search.annotate import deciding_scorer, described, with_data
 from foldwise.search.loop.loop import Tuner
 from foldwise.search.loop.run import SearchRun
 from foldwise.study.fitting import weighting

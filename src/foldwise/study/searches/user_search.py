@@ -19,15 +19,15 @@ from sklearn.utils.validation import has_fit_parameter
 from foldwise import _sklearn
 from foldwise._identity import is_estimator, is_library_code
 from foldwise._typing import Estimator, Json, Model, Params, SearchSpace
-from foldwise.analysis.spelling import plain_params
+from foldwise.analysis.stable_repr import plain_params
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.problem import EngineOptions, Problem
 from foldwise.engine.store.fingerprint import Fingerprinter, Unidentifiable
 from foldwise.errors import InputError
-from foldwise.search.adopting import OWN_CLASS, tuner_of
+from foldwise.search.annotate import family_name
+from foldwise.search.as_tuner import OWN_CLASS, tuner_of
 from foldwise.search.base import Search
 from foldwise.search.bayes import BayesSearchCV
-from foldwise.search.describing import family_name
 from foldwise.search.grid import GridSearchCV
 from foldwise.search.loop.loop import Tuner
 from foldwise.search.loop.run import SearchRun

@@ -9,7 +9,7 @@ from foldwise._identity import is_estimator
 from foldwise._typing import Estimator, Params, RefitRule, Scorer
 from foldwise.analysis.checks.scores import unweighted
 from foldwise.analysis.simplicity import Simplest
-from foldwise.analysis.spelling import plain_params
+from foldwise.analysis.stable_repr import plain_params
 from foldwise.core.metrics.baseline import constant_score
 from foldwise.core.metrics.scorers import deciding_metric, metric_of
 from foldwise.core.results.results import Bounds, SearchResults

@@ -6,7 +6,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 import foldwise as fw
-from foldwise.analysis.spelling import as_code, plain_params
+from foldwise.analysis.stable_repr import as_code, plain_params
 
 
 def test_a_long_estimator_is_written_whole():
