@@ -1,6 +1,7 @@
 """Check that a shortcut keeps the promise: the same answers as plain fits."""
 
 from collections.abc import Hashable, Sequence
+from copy import deepcopy
 from typing import Any, cast
 
 import joblib
@@ -135,8 +136,8 @@ def _as_returned(answer: Predicted | Transformed, methods: Sequence[str]) -> lis
     ]
 
 
-def _plainly(estimator: Estimator, data: Data) -> list[Any]:
-    model = clone(estimator)
+def _plainly(estimator: Model, data: Data) -> list[Any]:
+    model = deepcopy(estimator)
     if not data.methods:
         return [
             model.fit_transform(data.X, data.y, **data.fit_params),

@@ -1,18 +1,35 @@
+import pickle
+from functools import wraps
+
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
+from catboost import CatBoostClassifier, CatBoostRegressor
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    BaggingClassifier,
+    HistGradientBoostingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit
-from sklearn.pipeline import Pipeline
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBClassifier, XGBRanker, XGBRegressor
 
 import foldwise as fw
 from tests.reference import same_search, table
 
+CATS = {"verbose": 0, "allow_writing_files": False, "thread_count": 1, "depth": 2}
 MODELS = {
+    "catboost": CatBoostClassifier(300, learning_rate=0.3, early_stopping_rounds=3, **CATS),
     "lightgbm": lightgbm.LGBMClassifier(n_estimators=300, early_stopping_round=3, verbose=-1),
     "xgboost": XGBClassifier(n_estimators=300, early_stopping_rounds=3),
     "histogram": HistGradientBoostingClassifier(
@@ -22,7 +39,8 @@ MODELS = {
 
 
 def rounds(model):
-    return getattr(model, "n_iter_", None) or model.best_iteration
+    own = getattr(model, "n_iter_", None) or getattr(model, "tree_count_", None)
+    return own or model.best_iteration
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -189,3 +207,89 @@ def test_a_ranker_keeps_its_own_stopping_queries():
     fit = {"qid": queries, "eval_set": [(X, y)], "eval_qid": [queries], "verbose": False}
     fit = {f"model__{name}": value for name, value in fit.items()}
     same_search(pipe, {}, X, y, fit, scoring="r2", error_score="raise", shares=False)
+
+
+@pytest.mark.filterwarnings("ignore:eval_set is not used")
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize(
+    "model",
+    [
+        lightgbm.LGBMRegressor(n_estimators=900, early_stopping_round=5, verbose=-1),
+        XGBRegressor(n_estimators=900, early_stopping_rounds=5, max_depth=2),
+        CatBoostRegressor(900, learning_rate=0.3, early_stopping_rounds=5, **CATS),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_stopping_rows_follow_a_transformed_target(model, raw):
+    X, y = table("regression", n=600)
+    y = 1e4 * np.exp(y / 9)
+    wrapped = TransformedTargetRegressor(model, func=np.log, inverse_func=np.exp)
+    fit = {"eval_set": [(X[:99], y[:99])]} if raw else {}
+    search = fw.GridSearchCV(wrapped, {}, cv=3).fit(X, y, **fit)
+    assert search.best_score_ > 0.55
+    fitted = pickle.loads(pickle.dumps(search.best_estimator_))
+    assert type(fitted.regressor) is type(fitted.regressor_) is type(model)
+    assert 8 < rounds(fitted.regressor_) < 900
+
+
+WRAPPERS = {
+    "bagging": lambda model: BaggingClassifier(model, 2, random_state=0),
+    "calibration": lambda model: CalibratedClassifierCV(model, cv=2),
+    "in a pipeline": lambda model: make_pipeline(StandardScaler(), OneVsRestClassifier(model)),
+    "stacking": lambda model: StackingClassifier([("a", make_pipeline(model))], cv=2),
+    "voting": lambda model: VotingClassifier([("a", model), ("b", model)]),
+    "selection": lambda model: make_pipeline(SelectFromModel(model), LogisticRegression()),
+}
+
+
+@pytest.mark.filterwarnings("error:.*resampled")
+@pytest.mark.parametrize("scheme", ["groups", "time"])
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_wrapped_model_stops_on_other_groups_or_later_rows(wrapper, scheme, monkeypatch):
+    X, y = table(n=400)
+    X[:, -1] = np.arange(400) // 10
+    seen, fit = [], lightgbm.LGBMClassifier.fit
+
+    @wraps(fit)
+    def spy(self, X, y, **params):
+        seen.append((set(X[:, -1]), set(params["eval_set"][0][0][:, -1])))
+        return fit(self, X, y, **params)
+
+    monkeypatch.setattr(lightgbm.LGBMClassifier, "fit", spy)
+    groups, cv = (X[:, -1], 2) if scheme == "groups" else (None, TimeSeriesSplit(2))
+    model = WRAPPERS[wrapper](MODELS["lightgbm"])
+    search = fw.GridSearchCV(model, {}, cv=cv, error_score="raise").fit(X, y, groups=groups)
+    assert search.best_score_ > 0.6
+    assert len(seen) >= 3
+    for fitted, stopped in seen:
+        assert max(fitted) <= min(stopped) if scheme == "time" else fitted.isdisjoint(stopped)
+    assert b"foldwise" not in pickle.dumps(search.best_estimator_)
+
+
+def test_an_eval_set_is_kept_where_the_wrapper_leaves_the_rows_as_they_are():
+    fit = {"eval_set": [table(n=100)], "verbose": False}
+    model = CalibratedClassifierCV(MODELS["xgboost"], cv=2)
+    same_search(model, {}, *table(n=300), fit, scoring="neg_log_loss", shares=False)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_steps_weights_stay_its_own(name):
+    X, y = table(n=600)
+    pipe = Pipeline(
+        [("s", StandardScaler()), ("m", clone(MODELS[name]).set_params(random_state=0))]
+    )
+    scaler, model = {"s__sample_weight": np.ones(600)}, {"m__sample_weight": 1 + 20.0 * y}
+    arguments = {"cv": TimeSeriesSplit(2), "scoring": "neg_log_loss"}
+    alone, *others = (
+        fw.cross_val_score(pipe, X, y, params=params, **arguments)
+        for params in (model, scaler | model, model | scaler)
+    )
+    np.testing.assert_allclose(others, [alone] * 2, rtol=1e-6)
+
+
+def test_catboost_stops_on_categories_when_its_fit_asks_for_it():
+    X, y = table(n=400)
+    X = pd.DataFrame(X).add_prefix("x").assign(kind=np.array(["a", "b"])[(X[:, 0] > 0) * 1])
+    search = fw.GridSearchCV(CatBoostClassifier(300, learning_rate=0.3, **CATS), {}, cv=2)
+    search.fit(X, y, cat_features=["kind"], early_stopping_rounds=3, sample_weight=1.0 + y)
+    assert rounds(search.best_estimator_) < 100

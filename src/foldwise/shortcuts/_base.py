@@ -135,7 +135,8 @@ class Shortcut(ABC):
     def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted | Transformed]:
         """Yield the answers, in any order. A member left out is fitted plainly.
 
-        The estimators are unfitted and shared between folds: clone one to fit it.
+        The estimators are unfitted and shared between folds: fit a ``deepcopy`` of one. ``clone``
+        would pass the candidate's values through a constructor, which a plain fit does not.
         """
 
     def leave_one_out(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:

@@ -132,13 +132,3 @@ def altered(model: Model, **attributes: object) -> Model:
     model = copy.copy(model)
     vars(model).update(attributes)
     return model
-
-
-def copy_rows(rows: Any) -> Any:
-    """Copy a container of rows, but not the objects in it."""
-    if isinstance(rows, np.ndarray):
-        return rows.copy(order="K")  # another layout would round differently
-    for method in ("copy", "clone"):
-        if hasattr(rows, method):
-            return getattr(rows, method)()
-    return rows

@@ -17,6 +17,8 @@ _KERNEL_PARAMS = ("gamma", "degree", "coef0")
 
 
 def _kernel(model: Model) -> Collection[str]:
+    if not isinstance(model.kernel, str):
+        return ()
     read = _READ_BY_KERNEL.get(model.kernel, _KERNEL_PARAMS)
     return [name for name in _KERNEL_PARAMS if name not in read]
 

@@ -1,9 +1,9 @@
 """Discrete naive Bayes: count once, and smooth for each alpha."""
 
 from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
 from typing import ClassVar
 
-from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
 
 from foldwise._sklearn import internals
@@ -25,6 +25,6 @@ class NaiveBayesShortcut(Shortcut):
         return ("alpha", "force_alpha", "norm")
 
     def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
-        counted = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
+        counted = deepcopy(estimators[0]).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
             yield ask(member, internals.with_smoothing_of(counted, estimator), data)

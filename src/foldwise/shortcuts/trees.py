@@ -8,6 +8,7 @@ exactly the same splits, and grown again otherwise.
 
 import threading
 from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, ClassVar, cast
 
@@ -15,7 +16,7 @@ import numpy as np
 import scipy.sparse
 from joblib import Parallel, delayed
 from sklearn import ensemble, tree
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -86,7 +87,7 @@ class _TreeFold:
     def __init__(self, model: Model, data: Data) -> None:
         # A stump checks the data and settles what depends on it, such as max_features.
         small = {"max_depth": 1} | ({"n_estimators": 1} if isinstance(model, FORESTS) else {})
-        stump = clone(model).set_params(**small).fit(data.X, data.y, **data.fit_params)
+        stump = deepcopy(model).set_params(**small).fit(data.X, data.y, **data.fit_params)
         require(getattr(stump, "is_categorical_", None) is None, "it has categorical features")
         X, *queries = features(
             model, data, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"
@@ -184,6 +185,8 @@ class PruningShortcut(Shortcut):
         return ("ccp_alpha",)
 
     def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
-        full = clone(estimators[0]).set_params(ccp_alpha=0.0).fit(data.X, data.y, **data.fit_params)
+        full = (
+            deepcopy(estimators[0]).set_params(ccp_alpha=0.0).fit(data.X, data.y, **data.fit_params)
+        )
         for member, estimator in enumerate(estimators):
             yield ask(member, internals.pruned(full, estimator.ccp_alpha), data)

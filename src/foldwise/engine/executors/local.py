@@ -6,7 +6,6 @@ from time import perf_counter
 
 from joblib import cpu_count
 
-from foldwise._identity import is_library_code
 from foldwise.engine.executors._base import Executor, WorkerPool
 from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_count
 from foldwise.engine.executors.shared_data import SharedData, portable_filters
@@ -67,7 +66,7 @@ class LocalExecutor(Executor):
         return (
             not tasks[0].watchers
             and all(step.trusted for step in steps)
-            and is_library_code(list(self.state.scoring.scorers.values()))
+            and self.state.scoring.trusted
             and suits_a_thread(list(kinds.values()), self.threads)
         )
 

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from foldwise import _sklearn
-from foldwise._identity import SCALARS
-from foldwise._typing import Array, Model, Samples
+from foldwise._typing import Array, Model, Params, Samples
 from foldwise.core.cv.folds import Fold
+from foldwise.engine.copies import copy_rows, own_copy, same_rows
 from foldwise.engine.planning.steps import Step
 from foldwise.engine.problem import Problem
 from foldwise.engine.scoring.rows import take
 from foldwise.shortcuts import MEMORY_LIMIT
-from foldwise.shortcuts._inputs import copy_rows
 
 
 @dataclass
@@ -25,6 +24,7 @@ class Branch:
     X: Samples
     queries: list[Samples]
     y: Samples | None = None
+    fit_params: Params = field(default_factory=dict)
     depth: int = 0
     fit_time: float = 0.0
     score_time: float = 0.0
@@ -68,10 +68,17 @@ class Branch:
         return replace(self, X=X, queries=queries, memo={}, key=None, **changes)  # type: ignore[arg-type]
 
     def lent_to(self, step: Step) -> "Branch":
-        """Return rows for a plain fit, which may write into them."""
-        X = _guarded(self.X, step)
-        queries = [X if rows is self.X else _guarded(rows, step) for rows in self.queries]
-        return replace(self, X=X, y=_guarded(self.y, step), queries=queries)
+        """Return the branch as a step may have it: with copies of whatever it might write into."""
+        X, y = copy_rows(self.X, step.read_only), copy_rows(self.y, step.read_only)
+        queries = [
+            X if rows is self.X else copy_rows(rows, step.read_only) for rows in self.queries
+        ]
+        params = own_copy(self.fit_params, step.read_only)
+        return replace(self, X=X, y=y, queries=queries, fit_params=params, memo={})
+
+    def is_unchanged_copy_of(self, other: "Branch") -> bool:
+        """Tell whether a lent branch still equals the one that it came from."""
+        return same_rows(*([b.X, b.y, b.queries, b.fit_params] for b in (self, other)))
 
 
 class BranchCache:
@@ -86,7 +93,7 @@ class BranchCache:
         known = self.branches.get(_key(parent, step))
         if known is None:
             return None
-        y = known.y if known.resampled else parent.y
+        y = parent.y if parent.relabelled or known.relabelled else known.y
         times = {"fit_time": parent.fit_time, "score_time": parent.score_time}
         return replace(known, y=y, relabelled=parent.relabelled, **times)  # type: ignore[arg-type]
 
@@ -129,13 +136,3 @@ def _size(rows: object) -> int:
     if hasattr(rows, "nbytes"):
         return int(rows.nbytes)
     return 8 * int(np.prod(rows.shape)) if hasattr(rows, "shape") else sys.getsizeof(rows)
-
-
-def _guarded(rows: Any, step: Step) -> Any:
-    """Copy shared rows unless the step is known to leave them alone."""
-    if step.trusted and not hasattr(rows, "toarray"):  # many fits sort sparse rows in place
-        settings = vars(step.estimator)
-        simple = all(isinstance(value, SCALARS) for value in settings.values())
-        if simple and all(settings.get(name, True) for name in ("copy", "copy_X", "copy_x")):
-            return rows
-    return copy_rows(rows)

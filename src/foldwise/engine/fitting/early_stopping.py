@@ -1,12 +1,14 @@
 """Early stopping for boosted models, on rows taken from the training fold.
 
-A pipeline hands ``eval_set`` to its last step untransformed, and a fixed ``eval_set`` may
-hold the very rows that are scored. So the stopping rows are set aside here, before any
-step is fitted, and reach the model through the fitted steps.
+Pipelines and other wrappers hand ``eval_set`` on untransformed, and a fixed ``eval_set`` may hold
+the very rows that are scored. So for one fit, each boosted model sets aside some of the rows that
+reach it. If it ends a pipeline, the pipeline does so, before any of its steps is fitted.
 """
 
 import warnings
-from numbers import Integral
+from collections.abc import Iterator
+from functools import wraps
+from inspect import signature
 from typing import Self
 
 import numpy as np
@@ -15,117 +17,137 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from foldwise import _sklearn
+from foldwise._identity import is_estimator
 from foldwise._typing import Model, Params, Samples
 from foldwise.core.cv.inner import stopping_split
 from foldwise.core.cv.plan import CVPlan
-from foldwise.engine.fitting.own_cv import inner_folds
+from foldwise.engine.fitting.boosters import (
+    ROWS,
+    TWINS,
+    is_told_to_stop,
+    library_of,
+    stopping_arguments,
+)
+from foldwise.engine.fitting.forward import restore_class, with_fit
+from foldwise.engine.fitting.own_cv import KnownRows, inner_folds
 from foldwise.engine.scoring.rows import take
 
 _FRACTION = 0.1
-# For each library: the keywords that bring stopping rows.
-_ROWS = {"lightgbm": ("eval_set", "eval_X"), "xgboost": ("eval_set",), "sklearn": ("X_val",)}
-# Its keywords for one value per training row, and their twins for the stopping rows.
-_TWINS = {
-    "lightgbm": {"sample_weight": "eval_sample_weight", "init_score": "eval_init_score"},
-    "xgboost": {"sample_weight": "sample_weight_eval_set", "base_margin": "base_margin_eval_set"},
-    "sklearn": {"sample_weight": "sample_weight_val"},
-}
-# Its names for the rounds to wait for a gain. The first one that is set counts.
-_PATIENCE = {
-    "lightgbm": (
-        "early_stopping_round",
-        "early_stopping",
-        "n_iter_no_change",
-        "early_stopping_rounds",
-    ),
-    "xgboost": ("early_stopping_rounds",),
-}
+# The wrappers of these modules pass on columns and target as they are, so an eval_set suits.
+_TRANSPARENT = ("sklearn.calibration", "sklearn.ensemble", "sklearn.model_selection")
 
 
-def _library(model: Model) -> str | None:
-    kind = type(model)
-    library = kind.__module__.partition(".")[0]
-    boosts = library != "sklearn" or kind.__name__.startswith("HistGradientBoosting")
-    ranks = kind.__name__.endswith("Ranker")  # its stopping rows must be whole queries
-    return library if library in _ROWS and boosts and not ranks else None
+def stopping_parts(
+    estimator: object, fit_params: Params, cv: CVPlan, transformed: bool = False
+) -> list[Model]:
+    """List the boosted models within an estimator, or their pipelines, that need stopping rows.
 
-
-def stops_early(estimator: Model, fit_params: Params, cv: CVPlan, last: bool = False) -> bool:
-    """Tell whether an estimator must be fitted with `fit_with_stopping`.
-
-    `last` says that it ends a pipeline. Where scikit-learn's way is sound, it is kept.
+    `transformed` says that steps come before it. Where scikit-learn's way is right, it is kept.
     """
-    model = estimator
     given = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
-    while isinstance(model, Pipeline) and model.steps:
-        if _sklearn.transforms_metadata(model, given):
-            return False
-        model, last = model.steps[-1][1], True
-    library = _library(model)
-    if library is None:
+
+    def within(part: object, transformed: bool) -> Iterator[Model]:
+        if isinstance(part, list | tuple):
+            for item in part:
+                yield from within(item, transformed)
+        elif is_estimator(part):
+            *pipelines, model = _ends(part)
+            if any(_sklearn.transforms_metadata(each, given) for each in pipelines):
+                return
+            if _needs_rows(model, given, cv, transformed or bool(pipelines)):
+                yield part
+                yield from within([each.steps[:-1] for each in pipelines], True)
+            elif _is_wrapper(part):
+                changes = not type(part).__module__.startswith(_TRANSPARENT)
+                yield from within(list(vars(part).values()), transformed or changes)
+
+    return list(within(estimator, transformed))
+
+
+def _ends(estimator: Model) -> list[Model]:
+    """Return an estimator, its last step if it is a pipeline, that one's last step, and so on."""
+    is_pipeline = isinstance(estimator, Pipeline) and estimator.steps
+    return [estimator, *_ends(estimator.steps[-1][1])] if is_pipeline else [estimator]
+
+
+def _is_wrapper(estimator: Model) -> bool:
+    """Tell whether it may fit the estimators in it. A user's own wrapper sees to them itself."""
+    known = type(estimator).__module__.startswith(("sklearn.", "imblearn."))
+    return isinstance(estimator, Pipeline) or (known and not _sklearn.is_frozen(estimator))
+
+
+def _needs_rows(model: Model, given: Params, cv: CVPlan, transformed: bool) -> bool:
+    if (library := library_of(model)) is None:
         return False
-    has_rows = any(given.get(name) is not None for name in _ROWS[library])
-    if library == "sklearn":  # its own random split would cut through groups and time
-        splits = model.early_stopping is True and model.validation_fraction is not None
-        return last if has_rows else splits and cv.has_dependent_rows
-    return _is_told_to_stop(model, library, given) and (last or not has_rows)
-
-
-def _is_told_to_stop(model: Model, library: str, given: Params) -> bool:
-    settings = vars(model)  # a hundredth of the cost of get_params
-    patience = next((settings[name] for name in _PATIENCE[library] if name in settings), None)
-    callbacks = [*(given.get("callbacks") or ()), *(settings.get("callbacks") or ())]
-    return (isinstance(patience, Integral) and int(patience) > 0) or any(
-        "EarlyStopping" in type(callback).__name__ for callback in callbacks
-    )
+    if any(given.get(name) is not None for name in ROWS[library]):
+        return transformed and (library == "sklearn" or is_told_to_stop(model, library, given))
+    # scikit-learn's own random split serves, unless it would cut through groups or time.
+    splits_itself = library == "sklearn" and not cv.has_dependent_rows
+    return not splits_itself and is_told_to_stop(model, library, given)
 
 
 def fit_with_stopping(estimator: Model, X: Samples, y: Samples, params: Params, cv: CVPlan) -> None:
-    """Fit an estimator on some of the rows that `cv` describes, and stop it on the others."""
-    holder, model = None, estimator
-    while isinstance(model, Pipeline):
-        holder, model = model, model.steps[-1][1]
-    library = _library(model)
+    """Fit an estimator on the rows that `cv` describes, and stop its boosted models on some."""
+    rows = np.arange(_sklearn.count_rows(X))
+    known, parts = KnownRows(cv.subset(rows)), stopping_parts(estimator, params, cv)
+    with inner_folds(estimator, cv, rows, known):
+        for part in {id(each): each for each in parts}.values():
+            part.__class__ = _stopping_class(type(part), known)
+        estimator.fit(X, y, **params)
+
+
+def _stopping_class(kind: type[Model], known: KnownRows) -> type:
+    @wraps(kind.fit)  # wrappers read from the signature whether it takes weights
+    def fit(self: Model, X: Samples, y: Samples, *args: object, **params: object) -> Model:
+        restore_class(self)
+        params |= dict(zip(list(signature(self.fit).parameters)[2:], args, strict=False))
+        _fit_and_stop(self, X, y, params, known)
+        return self
+
+    return with_fit(kind, fit)
+
+
+def _fit_and_stop(
+    estimator: Model, X: Samples, y: Samples, params: Params, known: KnownRows
+) -> None:
+    *pipelines, model = _ends(estimator)
+    library, cv = library_of(model), known.plan_of(X, type(model).__name__)
     assert library
     size = getattr(model, "validation_fraction", None) or _FRACTION
     fit, stop = stopping_split(cv, y, size, is_classifier(model))
+    known.plans.setdefault(len(fit), cv.subset(fit))
     X_stop, y_stop = take(X, stop), take(y, stop)
-    per_row = {
-        keyword: take(np.asarray(value), stop)
-        for name, value in params.items()
-        if (keyword := name.rpartition("__")[2]) in _TWINS[library] and value is not None
-    }
-    X, y, params = take(X, fit), take(y, fit), _sklearn.take_params(X, params, fit)
-    if holder is not None:
-        name, catcher = holder.steps[-1][0], _Catcher(model)
+    fitted, stopping = (_sklearn.take_params(X, params, rows) for rows in (fit, stop))
+    X, y, params = take(X, fit), take(y, fit), dict(fitted)
+    if pipelines:
+        holder, catcher = pipelines[-1], _Catcher(model)
+        name = holder.steps[-1][0]
         holder.steps = [*holder.steps[:-1], (name, catcher)]
         try:
-            with inner_folds(estimator, cv, fit):
-                estimator.fit(X, y, **params)
-            X_stop = estimator.predict(X_stop)
+            X_stop = estimator.fit(X, y, **params).predict(X_stop)
         finally:
             holder.steps[-1] = (name, model)
         X, y, params = catcher.caught_
-    keywords = (*_ROWS[library], "eval_y", "y_val", *_TWINS[library].values())
-    if unused := [name for name in keywords if params.pop(name, None) is not None]:
+    keywords = (*ROWS[library], "eval_y", "y_val", *TWINS[library].values())
+    ignored = [name for name in keywords if name not in TWINS[library]]
+    if unused := [name for name in ignored if params.pop(name, None) is not None]:
         warnings.warn(
-            f"{unused[0]} is not used: it would skip the pipeline's steps, and may hold rows "
+            f"{unused[0]} is not used: it would skip the steps before the model, and may hold rows "
             "that are scored. The model stops on rows from its training fold. Leave it out.",
             stacklevel=2,
         )
-    per_row = {name: value for name, value in per_row.items() if params.get(name) is not None}
+    # Several steps may take weights. The model's own are those that have reached it.
+    per_row = {
+        keyword: np.asarray(stopping[name])
+        for keyword in TWINS[library]
+        for name, value in fitted.items()
+        if value is not None and value is params.get(keyword)
+    }
+    arguments = stopping_arguments(model, library, X_stop, y_stop, per_row, params)
     with warnings.catch_warnings():
         # LightGBM 4.7 recommends eval_X and eval_y, but does not encode the labels in eval_y.
         warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
-        model.fit(X, y, **_arguments(library, X_stop, y_stop, per_row) | params)
-
-
-def _arguments(library: str, X: Samples, y: Samples, per_row: Params) -> Params:
-    twins = {_TWINS[library][name]: value for name, value in per_row.items()}
-    if library == "sklearn":
-        return {"X_val": X, "y_val": y} | twins
-    quiet: Params = {"verbose": False} if library == "xgboost" else {}
-    return {"eval_set": [(X, y)]} | {name: [value] for name, value in twins.items()} | quiet
+        model.fit(X, y, **arguments | params)
 
 
 class _Catcher(BaseEstimator):  # type: ignore[misc]

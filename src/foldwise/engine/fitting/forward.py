@@ -5,6 +5,7 @@ earliest rows. So here the second stage is fitted to the rows that have a past, 
 are then fitted to all of them, as usual. The result is an ordinary fitted scikit-learn model.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import cast
 
@@ -29,16 +30,22 @@ def fit_forward(owner: Model) -> None:
         owner.__class__ = _forward_class(type(owner))
 
 
+def with_fit(kind: type, fit: Callable[..., Model]) -> type:
+    """Return a subclass with another ``fit``, for an estimator and its clones to take on."""
+    return type(
+        kind.__name__, (kind,), {"fit": fit, "_original_class": kind, "__module__": kind.__module__}
+    )
+
+
 def restore_class(estimator: object) -> None:
-    """Undo `fit_forward`."""
+    """Give an estimator the class back that `with_fit` was made from."""
     if original := vars(type(estimator)).get("_original_class"):
         estimator.__class__ = original
 
 
 @cache
 def _forward_class(kind: type) -> type:
-    members = {"fit": _fit, "_original_class": kind, "__module__": __name__}
-    return type(kind.__name__, (kind,), members)
+    return with_fit(kind, _fit)
 
 
 def _fit(

@@ -65,15 +65,33 @@ def _must_follow(owner: Model, cv: CVPlan) -> bool:
     return cv.has_dependent_rows or bool(listed_splits(reusable_cv(owner)))
 
 
-class InnerSplitter(GroupSplitter):
-    """Splits the rows of one fit as an estimator's ``cv`` asks, as far as the plan allows.
+class KnownRows:
+    """The plan of each set of rows that the parts of one fit may be given.
 
-    scikit-learn does not tell a splitter which rows it has, so they are known by their number.
-    `plans` holds the plan for each number, and is shared by all the splitters of one fit.
+    scikit-learn does not tell a part which rows it has, so they are known by their number.
     """
 
-    def __init__(self, owner: Model, plans: dict[int, CVPlan], has_inner: bool) -> None:
-        self.original, self._plans, self._has_inner = owner.cv, plans, has_inner
+    def __init__(self, whole: CVPlan) -> None:
+        self.plans = {len(cast(Indices, whole.rows)): whole}
+        self._dependent = whole.has_dependent_rows
+
+    def plan_of(self, X: Samples, owner: str) -> CVPlan:
+        """Return what is known of the rows that an estimator is about to split."""
+        plan = self.plans.get(_sklearn.count_rows(X))
+        if plan is None and self._dependent:
+            warnings.warn(
+                f"{owner} splits rows that were resampled on their way to it, so it cannot keep "
+                "to the groups or the time order. Move the resampling inside it.",
+                stacklevel=2,
+            )
+        return plan or CVPlan(0, 0.0)
+
+
+class InnerSplitter(GroupSplitter):
+    """Splits the rows of one fit as an estimator's ``cv`` asks, as far as the plan allows."""
+
+    def __init__(self, owner: Model, known: KnownRows, has_inner: bool) -> None:
+        self.original, self._known, self._has_inner = owner.cv, known, has_inner
         self._owner, self._seed = type(owner).__name__, secrets.randbits(31)
         self._cv = owner.cv
         if isinstance(owner.cv, float):  # the share that tunes a threshold
@@ -86,13 +104,7 @@ class InnerSplitter(GroupSplitter):
 
     def plan(self, X: Samples, y: Samples | None, groups: Samples | None = None) -> CVPlan:
         """Return the folds of some rows. Groups that the user routed here replace the plan's."""
-        if (known := self._plans.get(_sklearn.count_rows(X))) is None:
-            warnings.warn(
-                f"{self._owner} splits rows that were resampled on their way to it, so its cv "
-                "cannot keep to the groups or the time order. Move the resampling inside it.",
-                stacklevel=2,
-            )
-            known = CVPlan(0, 0.0)
+        known = self._known.plan_of(X, self._owner)
         if groups is not None:
             known = replace(known, groups=groups, group_codes=number_groups(groups))
         plan = inner_plan(known, self._cv, X, y, self._classifier, self._seed)
@@ -105,7 +117,7 @@ class InnerSplitter(GroupSplitter):
         for size in range(fold.n_train, 0, -1):
             own = plan.subset(fold.train[:size])
             if np.array_equal(
-                cast(Indices, self._plans.setdefault(size, own).rows), cast(Indices, own.rows)
+                cast(Indices, self._known.plans.setdefault(size, own).rows), cast(Indices, own.rows)
             ):
                 return replace(fold, listed=fold.train[:size])
         return fold
@@ -130,16 +142,21 @@ class InnerSplitter(GroupSplitter):
 
 
 @contextmanager
-def inner_folds(estimator: Estimator, cv: CVPlan, rows: Indices) -> Iterator[None]:
-    """Let an estimator that is fitted on these rows within the block split them by the plan."""
-    if not (owners := cv_owners(estimator, cv)):
+def inner_folds(
+    estimator: Estimator, cv: CVPlan, rows: Indices, known: KnownRows | None = None
+) -> Iterator[None]:
+    """Let an estimator that is fitted on these rows within the block split them by the plan.
+
+    The rows of every inner fold are noted in `known`, if it is given.
+    """
+    if not (owners := cv_owners(estimator, cv)) and not known:
         yield
         return
-    plans = {len(rows): cv.subset(rows)}
-    has_inner = [len(cv_owners(owner, cv)) > 1 for owner in owners]
+    has_inner = [bool(known) or len(cv_owners(owner, cv)) > 1 for owner in owners]
+    known = known or KnownRows(cv.subset(rows))
     for owner, nests in zip(owners, has_inner, strict=True):
         if not isinstance(owner.cv, InnerSplitter):  # one object may stand in two places
-            owner.cv = InnerSplitter(owner, plans, nests)
+            owner.cv = InnerSplitter(owner, known, nests)
             if cv.ordered:
                 fit_forward(owner)
     try:

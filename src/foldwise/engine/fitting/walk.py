@@ -12,6 +12,7 @@ import numpy as np
 
 from foldwise import _sklearn
 from foldwise._typing import Estimator, Model, Params
+from foldwise.engine.copies import copy_rows
 from foldwise.engine.fitting.branch import Branch, BranchCache
 from foldwise.engine.fitting.early_stopping import fit_with_stopping
 from foldwise.engine.fitting.own_cv import inner_folds
@@ -58,7 +59,6 @@ class Walk:
         self.train = fold.train
         self.train_rows = RowSubset(self.problem, self.train, fold.relabel)
         self.fold_scorer = FoldScorer(self.scoring, task, self.train_rows)
-        self.fit_params = _sklearn.take_params(self.problem.X, self.problem.fit_params, self.train)
         split = self.train, fold.test
         redrawn = fold.relabel is not None and not self.problem.revisits_folds
         whole = redrawn and _sklearn.is_permutation(np.concatenate(split), fold.n_rows)
@@ -79,6 +79,7 @@ class Walk:
         first = next(iter(nodes.values())).step.estimator if pairwise else None
         root = Branch.root(self.problem, self.task.fold, self.train, first, self.state.branches)
         root.y = self.train_rows.y
+        root.fit_params = _sklearn.take_params(self.problem.X, self.problem.fit_params, self.train)
         root.fit_time = (perf_counter() - start) / len(self.task.plan.chains)
         return root
 
@@ -131,18 +132,19 @@ class Walk:
         step, start = node.step, perf_counter()
         estimator = self._begin_plain(node)
         lent = parent.lent_to(step)
-        X, y = lent.X, lent.y
+        X, y, params = lent.X, lent.y, partial(_params, step, lent)
         try:
             with self._inner_folds(step, estimator):
                 if step.resamples:
-                    X, y = estimator.fit_resample(X, y, **self._params(step, "fit_resample"))
+                    X, y = estimator.fit_resample(X, y, **params("fit_resample"))
                 elif hasattr(estimator, "fit_transform"):
-                    X = estimator.fit_transform(X, y, **self._params(step, "fit_transform"))
+                    X = estimator.fit_transform(X, y, **params("fit_transform"))
                 else:
-                    X = estimator.fit(X, y, **self._params(step, "fit")).transform(X)
+                    X = estimator.fit(X, y, **params("fit")).transform(X)
         except Exception:
             return self._failure()
-        branch = parent.then(X, parent.queries, (perf_counter() - start) / len(node.candidates))
+        # What the step wrote into its target or weights reaches the steps below, as in a pipeline.
+        branch = lent.then(X, lent.queries, (perf_counter() - start) / len(node.candidates))
         if step.resamples:
             branch.y, branch.resampled = y, True
         if self.task.plan.chains[node.candidates[0]].inspected:
@@ -151,7 +153,9 @@ class Walk:
         start = perf_counter()
         try:
             if not step.resamples:
-                branch.queries = [estimator.transform(rows) for rows in lent.queries]
+                # The output may be the training rows themselves, which are a query too.
+                own = [copy_rows(q, step.read_only) if q is lent.X else q for q in lent.queries]
+                branch.queries = list(map(estimator.transform, own))
         except Exception as error:
             branch.queries, branch.broken = [], error
         branch.score_time += (perf_counter() - start) / len(node.candidates)
@@ -190,10 +194,10 @@ class Walk:
             with watcher(model):
                 if step.stops and branch.y is not None:
                     cv = self.problem.cv.subset(self.train)
-                    fit_with_stopping(model, branch.X, branch.y, self.fit_params, cv)
+                    fit_with_stopping(model, branch.X, branch.y, branch.fit_params, cv)
                 else:
                     with self._inner_folds(step, model):
-                        model.fit(*data, **self._params(step, "fit"))
+                        model.fit(*data, **_params(step, branch, "fit"))
         except Exception:
             return self._fail(node, self._failure(), perf_counter() - start)
         return self._flush(
@@ -215,15 +219,20 @@ class Walk:
         reason = "a worker was lost during the shared fit" if not self.task.shortcuts else None
         if len(group) == 1 and not shortcut.pays_alone:
             reason = "no other candidate could share its fit"
+        if final and self.fold_scorer.has_other_target(branch):
+            reason = "a step has overwritten the training target, which is scored"
         if not reason and not branch.broken:
             responses = self.scoring.responses(step.estimator) if final else None
+            # One shared fit is not many if it writes, so such code is watched on a copy.
+            writer = next((node.step for node in group if not node.step.read_only), None)
+            lent = branch.lent_to(writer) if writer else branch
             data = Data(
-                branch.X,
-                branch.y,
-                self._params(step, "fit" if final else "fit_transform"),
-                branch.queries,
-                tuple(set(responses.methods)) if responses else (),
-                branch.memo,
+                lent.X,
+                lent.y,
+                _params(step, lent, "fit" if final else "fit_transform"),
+                lent.queries,
+                tuple(dict.fromkeys(responses.methods)) if responses else (),
+                lent.memo,
                 self.state.cache,
                 None if branch.resampled else self.split,
             )
@@ -237,6 +246,8 @@ class Walk:
                         and set(data.methods) - answer.outputs[0].keys()
                     ):
                         raise Decline("the scorer needs a method that the shortcut lacks")
+                    if writer and not lent.is_unchanged_copy_of(branch):
+                        raise Decline("it writes into its input")
                     self.batch.fits[work] += shortcut.fits_each or len(waiting) == len(group)
                     self.batch.served[work] += len(waiting.pop(answer.member).candidates)
                     yield answer
@@ -265,10 +276,6 @@ class Walk:
             return nullcontext()
         return inner_folds(estimator, self.problem.cv, self.train)
 
-    def _params(self, step: Step, method: str) -> Params:
-        names = step.route.get(method, {})
-        return {keyword: self.fit_params[name] for keyword, name in names.items()}
-
     def _failure(self) -> str:
         """Describe the exception being handled, or raise it if the user asked for that."""
         if self.problem.error_score == "raise":
@@ -282,3 +289,9 @@ class Walk:
     def _flush(self, outcomes: list[Outcome]) -> Batch:
         batch, self.batch = self.batch._replace(outcomes=outcomes), Batch.of([])
         return batch
+
+
+def _params(step: Step, branch: Branch, method: str) -> Params:
+    """Return the fit parameters that one of a step's methods takes."""
+    names = step.route.get(method, {})
+    return {keyword: branch.fit_params[name] for keyword, name in names.items()}

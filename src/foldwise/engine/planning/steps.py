@@ -5,13 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
 from foldwise import _sklearn
 from foldwise._identity import SCALARS, estimator_identity, identity, is_library_code
 from foldwise._typing import Model, Params
-from foldwise.engine.fitting.early_stopping import stops_early
+from foldwise.engine.copies import may_write, works_in_place
+from foldwise.engine.fitting.early_stopping import stopping_parts
 from foldwise.engine.fitting.own_cv import cv_owners
 from foldwise.engine.planning.configure import configure
 from foldwise.engine.planning.pipelines import Component, Disassembler, Route, StepPath
@@ -30,7 +32,9 @@ class Step:
     recipe: tuple[Model, Params]
     route: Route
     resamples: bool
+    # Whether it runs only known libraries' code, and whether that leaves its input alone.
     trusted: bool
+    read_only: bool
     shortcut: Shortcut | None = None
     # Steps with the same group can be answered together by their shortcut.
     group: int = -1
@@ -40,6 +44,8 @@ class Step:
     stops: bool = False
     # Whether it, or an estimator inside it, has a ``cv`` that must follow the plan.
     has_own_cv: bool = False
+    # Whether it is set to overwrite the training rows, although they are scored.
+    spoils_scores: bool = False
 
     @property
     def fit_key(self) -> int:
@@ -101,7 +107,8 @@ class Chains:
         if not self.unshared:
             with suppress(ValueError, TypeError, AttributeError):  # the whole explains it better
                 chain = self._link(params, self._disassembler.parts(whole))
-                if not (chain.steps[-1].stops and chain.paths[-1]):
+                whole_only = any(step.stops or step.spoils_scores for step in chain.steps)
+                if not (whole_only and chain.paths[-1]):
                     return chain
         return self._link(params, [whole])
 
@@ -133,12 +140,17 @@ class Chains:
 
     def _make_step(self, part: Component, final: bool, readable: bool) -> Step:
         estimator, params = self._configure(part)
-        trusted = is_library_code(estimator)
-        recipe = (estimator, {}) if trusted else (part.template, part.params)
-        step = Step(len(self._steps), estimator, recipe, part.route, part.resamples, trusted)
+        recipe, known = (part.template, part.params), is_library_code(estimator)
+        read_only = known and not may_write(estimator)
+        step = Step(
+            len(self._steps), estimator, recipe, part.route, part.resamples, known, read_only
+        )
         role = (final, readable, part.resamples, identity(part.route))
         cv, fit_params = self.problem.cv, self.problem.fit_params
-        step.stops = final and stops_early(estimator, fit_params, cv, last=bool(part.path))
+        step.stops = bool(stopping_parts(estimator, fit_params, cv, transformed=bool(part.path)))
+        step.spoils_scores = (
+            self.problem.train_scores and not read_only and works_in_place(estimator)
+        )
         step.has_own_cv = bool(cv_owners(estimator, cv))
         if self.unshared or step.stops or _sklearn.callbacks(estimator):
             own = "it stops early" if step.stops else "its callbacks expect every fit"
@@ -148,6 +160,10 @@ class Chains:
             step.reason = "the fitted estimator itself is needed"
         elif step.has_own_cv:
             step.reason = "it splits the rows again"
+        elif step.spoils_scores:
+            step.reason = "it overwrites the training rows, which are scored"
+        elif any(map(_is_narrow, params.values())):
+            step.reason = "a parameter is a NumPy number of low precision"
         elif not all(self._accepts(type(estimator), *item) for item in params.items()):
             step.reason = "a parameter is not valid"
         else:
@@ -212,3 +228,8 @@ class Chains:
         if key not in self._accepted:
             self._accepted[key] = _sklearn.accepts(kind, name, value)
         return self._accepted[key]
+
+
+def _is_narrow(value: object) -> bool:
+    """Tell whether arithmetic on a value may overflow or round, by the order that it is done in."""
+    return isinstance(value, np.number) and not isinstance(value, np.float64 | np.int64 | np.int32)

@@ -1,5 +1,6 @@
 """Turn one fold's fitted models, and its shortcuts' answers, into outcomes."""
 
+import copy
 from collections.abc import Sequence
 from time import perf_counter
 from typing import cast
@@ -7,6 +8,7 @@ from typing import cast
 from sklearn.base import is_classifier
 
 from foldwise._typing import Model, Samples, Scores
+from foldwise.engine.copies import copy_rows, own_copy, same_rows
 from foldwise.engine.fitting.branch import Branch
 from foldwise.engine.outcome import Outcome
 from foldwise.engine.planning.pipelines import assemble
@@ -15,14 +17,13 @@ from foldwise.engine.scoring.rows import RowSubset
 from foldwise.engine.scoring.scoring import BatchScorer
 from foldwise.engine.scoring.stand_ins import BrokenModel, StandIn
 from foldwise.shortcuts import Predicted
-from foldwise.shortcuts._inputs import copy_rows
 
 
 class FoldScorer:
     """Scores one task's candidates on the held-out rows and, if asked, the training rows."""
 
     def __init__(self, scoring: BatchScorer, task: Task, train: RowSubset) -> None:
-        self.scoring, self.problem, self.task = scoring, scoring.problem, task
+        self.scoring, self.problem, self.task, self.train = scoring, scoring.problem, task, train
         self.scored = [RowSubset(self.problem, task.fold.test, task.fold.relabel)]
         if (second := task.fold.second_test) is not None:
             self.scored.append(RowSubset(self.problem, second, None))
@@ -36,18 +37,34 @@ class FoldScorer:
         """Score a fitted model, whose fit took `seconds`."""
         start = perf_counter()
         inspected = self.task.plan.chains[node.candidates[0]].inspected
-        if not inspected and (answer := self._predict(model, branch)):
+        scored = self.scored
+        if self.has_other_target(branch):
+            scored = [scored[0], copy.copy(self.train)]
+            scored[1].y = branch.y
+        elif not inspected and (answer := self._predict(node, model, branch)):
             return self.score_answers([node], [answer], model, branch, seconds, start)
-        return [self._whole(candidate, model, branch, seconds) for candidate in node.candidates]
+        # A user's scorer may change the model too, which all these candidates share.
+        read_only = self.scoring.trusted or len(node.candidates) == 1
+        return [
+            self._whole(candidate, model if read_only else own_copy(model), branch, scored, seconds)
+            for candidate in node.candidates
+        ]
 
-    def _predict(self, model: Model, branch: Branch) -> Predicted | None:
+    def has_other_target(self, branch: Branch) -> bool:
+        """Tell whether training scores must read a target that was written into, as they would."""
+        scored = self.scored[-1] is self.train and not branch.resampled
+        return scored and not same_rows(branch.y, self.train.y)
+
+    def _predict(self, node: Node, model: Model, branch: Branch) -> Predicted | None:
         """Predict once for all metrics. None leaves any failure for the scorer to report."""
         responses = self.scoring.responses(model)
         if branch.broken or responses is None:
             return None
+        methods = dict.fromkeys(responses.methods)
+        read_only = node.step.read_only or len(methods) == 1  # the rows are this fit's own
         try:
             outputs = [
-                {method: getattr(model, method)(rows) for method in set(responses.methods)}
+                {method: getattr(model, method)(copy_rows(rows, read_only)) for method in methods}
                 for rows in branch.queries
             ]
             labelled = is_classifier(model) or hasattr(model, "classes_")
@@ -97,11 +114,14 @@ class FoldScorer:
             for candidate in group[answer.member].candidates
         ]
 
-    def _whole(self, candidate: int, model: Model, branch: Branch, seconds: float) -> Outcome:
+    def _whole(
+        self, candidate: int, model: Model, branch: Branch, subsets: list[RowSubset], seconds: float
+    ) -> Outcome:
         """Hand the scorer a real fitted estimator and the rows that it takes."""
         chain, start = self.task.plan.chains[candidate], perf_counter()
         if chain.inspected and chain.paths != ((),):
-            fitted = dict(zip(chain.paths, [*branch.fitted, model], strict=True))
+            steps = branch.fitted if self.scoring.trusted else own_copy(branch.fitted)
+            fitted = dict(zip(chain.paths, [*steps, model], strict=True))
             model = assemble(self.problem.estimator, chain.params, fitted)
         queries: Sequence[Samples | None]
         if branch.broken:
@@ -109,9 +129,10 @@ class FoldScorer:
                 cast(Model, BrokenModel(model, branch.broken)),
                 [None] * len(self.scored),
             )
-        else:  # the steps above may write into the rows again, for each candidate
-            queries = list(map(copy_rows, branch.queries)) if branch.fitted else branch.queries
-        scored = zip(queries, self.scored, strict=True) if self.problem.scorer is not None else ()
+        else:
+            read_only = self.scoring.trusted and all(step.read_only for step in chain.steps)
+            queries = [copy_rows(rows, read_only) for rows in branch.queries]
+        scored = zip(queries, subsets, strict=True) if self.problem.scorer is not None else ()
         test, train, *_ = *(self.scoring.score_model(model, *each) for each in scored), None, None
         times = branch.fit_time + seconds, branch.score_time + perf_counter() - start
         collected = self.problem.collect and self.problem.collect(model, queries[0])

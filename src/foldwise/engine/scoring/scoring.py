@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
 from foldwise import _sklearn
+from foldwise._identity import is_library_code
 from foldwise._typing import Array, Floats, Model, Samples, Scorer, Scores
 from foldwise.core.metrics.formulas import (
     VectorizedMetric,
@@ -21,6 +22,7 @@ from foldwise.core.metrics.formulas import (
     regression_metric,
 )
 from foldwise.core.metrics.scorers import deciding_metric, default_metric
+from foldwise.engine.copies import copy_rows, own_copy
 from foldwise.engine.problem import Problem
 from foldwise.engine.scoring.rows import EncodedTarget, RowSubset
 from foldwise.engine.scoring.stand_ins import StandIn
@@ -60,6 +62,7 @@ class BatchScorer:
         self.scorers = _sklearn.scorers_by_name(problem.scorer)
         deciding = deciding_metric(self.scorers, problem.requested_metric)
         self.kept_name = deciding if problem.keeps_predictions else None
+        self.trusted = is_library_code(list(self.scorers.values()))
         self.target = EncodedTarget(problem.y)
         self.weighted = self._who_gets_weights()
         self._responses: dict[Hashable, Responses] = {}
@@ -216,7 +219,8 @@ class BatchScorer:
         """Let scikit-learn score a fitted model."""
         scorer, failure = self.problem.scorer, self.problem.error_score
         failure = failure if failure == "raise" else FailedScore(failure)
-        scores = _sklearn.apply_scorer(model, X, rows.y, scorer, rows.params, failure)
+        y, params = copy_rows(rows.y), own_copy(rows.params)
+        scores = _sklearn.apply_scorer(model, X, y, scorer, params, failure)
         return scores  # type: ignore[no-any-return]
 
 

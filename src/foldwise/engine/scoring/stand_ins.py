@@ -1,13 +1,14 @@
 """What scikit-learn's scorers are handed in place of a fitted model."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from sklearn.utils import Tags, get_tags
 
 from foldwise._typing import Array, Estimator, Model, Samples
 from foldwise.core.metrics.scorers import default_metric
+from foldwise.engine.copies import own_copy
 from foldwise.shortcuts import Predicted
 
 _PREDICTING = ("predict", "predict_proba", "decision_function")
@@ -25,7 +26,7 @@ class StandIn:
         for method, output in outputs.items():
 
             def respond(X: object, output: Array = output) -> Array:
-                return output
+                return cast(Array, own_copy(output))  # a metric may write into it
 
             respond.__name__ = method  # scikit-learn reads the name to choose a column
             setattr(self, method, respond)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar
 
+import numpy as np
 from sklearn import ensemble
 
 from foldwise._identity import identity
@@ -65,11 +66,11 @@ class BoostingShortcut(RoundsShortcut):
 
 
 def _flattened(outputs: dict[str, Array]) -> dict[str, Array]:
-    """Drop the axis that a staged decision has for two classes, and a plain one has not."""
+    """Give staged outputs a plain one's shape, which differs for two classes and for one row."""
     decision = outputs.get("decision_function")
-    if decision is None or decision.shape[1:] != (1,):
-        return outputs
-    return outputs | {"decision_function": decision.ravel()}
+    if decision is not None and decision.shape[1:] == (1,):
+        outputs = outputs | {"decision_function": decision.ravel()}
+    return {method: np.atleast_1d(output) for method, output in outputs.items()}
 
 
 @register

@@ -70,6 +70,7 @@ class LightGBMShortcut(Shortcut):
             labels(data.y) if type(model) is lightgbm.LGBMClassifier else (None, values(data.y))
         )
         require(y.ndim == 1, "y is not one column")
+        require(len(y) > 1, "a fold has one row")
         weights = sample_weight(data, rows[0], None)
         if isinstance(model.class_weight, dict) and classes is not None:
             require(model.class_weight.keys() <= set(classes), "a weighted class is not in a fold")

@@ -2,9 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
 from typing import ClassVar
-
-from sklearn.base import clone
 
 from foldwise._typing import Model
 from foldwise.shortcuts._base import Data, Predicted, Shortcut
@@ -25,7 +24,7 @@ class RoundsShortcut(Shortcut):
         require(data.fit_params.keys() <= harmless, "its fit parameters may stop it early")
         [parameter] = self.free
         rounds = [getattr(each, parameter) for each in estimators]
-        model = clone(estimators[rounds.index(max(rounds))])
+        model = deepcopy(estimators[rounds.index(max(rounds))])
         self.prepare(model, data)
         yield from self.stopped(model.fit(data.X, data.y, **data.fit_params), rounds, data)
 

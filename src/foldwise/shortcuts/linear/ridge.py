@@ -175,7 +175,9 @@ class KernelRidgeShortcut(Shortcut):
             squares = data.once(
                 "distances", lambda: [euclidean_distances(*p, squared=True) for p in pairs]
             )
-            kernel, *others = (np.exp(square * square.dtype.type(-gamma)) for square in squares)
+            # In place, as a plain fit multiplies: a NumPy gamma then rounds once, in the result.
+            scaled = (np.multiply(square, -gamma, out=np.empty_like(square)) for square in squares)
+            kernel, *others = (np.exp(each, out=each) for each in scaled)
         else:
             settings = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
             kernel, *others = (

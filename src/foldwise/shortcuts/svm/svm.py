@@ -98,6 +98,8 @@ class _Solver:
         if n <= _ALWAYS_PAYS:
             return True
         rows = np.linspace(0, n - 1, max(n // 10, 100), dtype=int)
+        if self.classes is not None:  # libsvm would print a warning of any class that is missing
+            rows = np.union1d(rows, np.unique(self.y, return_index=True)[1])
         matrix = self.kernel.matrices(Products(self.X[rows], [], self.kernel.kernel == "rbf"))[0]
         support = self.fit(estimators[len(estimators) // 2], matrix, rows, max_iter=2 * n)[0]
         # Nanoseconds for one kernel value in libsvm, against about 8 in a matrix.

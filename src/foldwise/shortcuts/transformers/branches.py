@@ -6,15 +6,16 @@ replaced by a stand-in that remembers what an equal branch gave.
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from copy import deepcopy
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
 from foldwise._identity import identity, is_estimator
 from foldwise._typing import Model, Samples
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
-from foldwise.shortcuts._inputs import copy_rows, require, require_memory
+from foldwise.shortcuts._inputs import require, require_memory
 from foldwise.shortcuts._registry import register
 
 
@@ -39,7 +40,7 @@ class BranchesShortcut(Shortcut):
         uses = Counter(key for own in keys for key in own)
         remembered: dict[Hashable, _Remembered] = {}
         for member, estimator in enumerate(estimators):
-            model, branches = clone(estimator), []
+            model, branches = deepcopy(estimator), []
             for key, (name, branch, *columns) in zip(
                 keys[member], getattr(model, _attribute(model)), strict=True
             ):
@@ -48,10 +49,8 @@ class BranchesShortcut(Shortcut):
                     branch.calls = 0
                 branches.append((name, branch, *columns))
             setattr(model, _attribute(model), branches)
-            X = model.fit_transform(copy_rows(data.X), data.y)
-            yield Transformed(
-                member, X, [model.transform(copy_rows(rows)) for rows in data.queries]
-            )
+            X = model.fit_transform(data.X, data.y)
+            yield Transformed(member, X, [model.transform(rows) for rows in data.queries])
             uses.subtract(keys[member])
             remembered = {key: branch for key, branch in remembered.items() if uses[key]}
             require_memory(

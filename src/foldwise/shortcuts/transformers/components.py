@@ -1,12 +1,12 @@
 """PCA and PLS: the first components of the largest setting are those of the smaller ones."""
 
 from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
 from numbers import Integral
 from typing import ClassVar, cast
 
 import numpy as np
 from scipy.linalg import pinv
-from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
@@ -37,7 +37,7 @@ class PCAShortcut(Shortcut):
         solvers = {member: _exact_solver(each, *X.shape) for member, each in enumerate(estimators)}
         solver = next(filter(None, solvers.values()), None)
         require(solver, "its solver is randomised on data of this size")
-        full = clone(estimators[0]).set_params(n_components=None, svd_solver=solver)
+        full = deepcopy(estimators[0]).set_params(n_components=None, svd_solver=solver)
         scores = full.fit_transform(X)
         for member, estimator in enumerate(estimators):
             k = full.n_components_ if estimator.n_components is None else estimator.n_components
@@ -81,7 +81,7 @@ class PLSShortcut(Shortcut):
             if each.n_components <= min(np.shape(cast(Array, data.X)))
         }
         largest = max(possible.values(), key=lambda each: each.n_components)
-        full = clone(largest).fit(data.X, data.y, **data.fit_params)
+        full = deepcopy(largest).fit(data.X, data.y, **data.fit_params)
         x_scale, y_scale = internals.pls_scales(full)
         for member, estimator in possible.items():
             weights, x_loadings, y_loadings = (

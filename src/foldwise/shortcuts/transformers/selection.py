@@ -1,12 +1,11 @@
 """Feature selection: score or eliminate the features once, for every number to keep."""
 
 from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
 from numbers import Integral
-from typing import cast
 
 import numpy as np
 from sklearn import feature_selection as selection
-from sklearn.base import clone
 
 from foldwise._typing import Matrix, Model
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
@@ -37,7 +36,7 @@ class UnivariateSelectionShortcut(Shortcut):
         return ("k", "percentile", "alpha")
 
     def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
-        scored = clone(estimators[0]).fit(data.X, data.y, **data.fit_params)
+        scored = deepcopy(estimators[0]).fit(data.X, data.y, **data.fit_params)
         for member, estimator in enumerate(estimators):
             yield _selected(member, altered(scored, **vars(estimator)), data)
 
@@ -62,8 +61,8 @@ class RFEShortcut(Shortcut):
         step = int(max(1, model.step * d) if model.step < 1 else model.step)
 
         def eliminate(rows: Matrix, count: int) -> Model:
-            selector = clone(model).set_params(n_features_to_select=count, step=step)
-            return cast(Model, selector.fit(rows, data.y, **data.fit_params))
+            selector = deepcopy(model).set_params(n_features_to_select=count, step=step)
+            return selector.fit(rows, data.y, **data.fit_params)
 
         full = eliminate(data.X, min(counts))
         for member, count in enumerate(counts):

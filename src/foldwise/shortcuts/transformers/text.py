@@ -138,10 +138,9 @@ def _kept_terms(model: Model, counts: scipy.sparse.csr_matrix) -> Array | None:
     frequency = np.bincount(counts.indices, minlength=counts.shape[1])
     kept = np.flatnonzero((low <= frequency) & (frequency <= high))
     if model.max_features is not None and len(kept) > model.max_features:
-        totals = (
-            frequency.astype(counts.dtype)
-            if model.binary
-            else np.asarray(counts.sum(axis=0)).ravel()
-        )
+        if model.binary:
+            counts = counts.copy()
+            counts.data.fill(1)
+        totals = np.asarray(counts.sum(axis=0)).ravel()
         kept = np.sort(kept[(-totals[kept]).argsort()[: model.max_features]])
     return kept if len(kept) else None

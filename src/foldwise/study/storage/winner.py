@@ -21,7 +21,7 @@ from foldwise.core.cv.groups import assign_folds
 from foldwise.core.cv.plan import CVPlan
 from foldwise.core.metrics.metric import Metric
 from foldwise.engine.executors.thread import interruptibly
-from foldwise.engine.fitting.early_stopping import stops_early
+from foldwise.engine.fitting.early_stopping import stopping_parts
 from foldwise.engine.fitting.refit import refit
 from foldwise.errors import InputError
 from foldwise.study.fitting import quiet_libraries, sparing_threads, weighting
@@ -83,7 +83,9 @@ def refit_winner(entry: Json, rows: StudyRows) -> Model:
             with sparing_threads(rows.features) if built_in else nullcontext():
                 params = weighting(model, rows, built_in)
                 # It is refitted as it was searched, which may have been with its own cv as it is.
-                follows = entry.get("inner_folds") or stops_early(model, params, rows.cv)
+                follows = entry.get("inner_folds") or model in stopping_parts(
+                    model, params, rows.cv
+                )
                 cv = rows.cv if follows else CVPlan.without_rows(None, 2)
                 interruptibly(partial(refit, model, rows.X, rows.y, params, cv), model)
     except Exception as error:
