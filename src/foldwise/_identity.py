@@ -2,8 +2,8 @@
 
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from functools import partial
-from types import BuiltinFunctionType, FunctionType
+from functools import _lru_cache_wrapper, partial
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import TypeGuard, cast
 
 import numpy as np
@@ -102,19 +102,25 @@ def loops_over_openmp(value: object) -> bool:
 
 
 def _modules(value: object) -> Iterator[str]:
-    """Yield the modules whose code a value runs. A library's object may hold a user's."""
+    return (getattr(code, "__module__", None) or "" for code in code_in(value))
+
+
+def code_in(value: object, within: tuple[int, ...] = ()) -> Iterator[object]:
+    """Yield the classes and functions that a value runs. A library's object may hold a user's."""
     held: Iterable[object] = ()
     if isinstance(value, list | tuple | set | dict):
         held = value.values() if isinstance(value, dict) else value
     elif isinstance(value, partial):
         held = value.func, value.args, value.keywords
-    elif isinstance(value, type | FunctionType | BuiltinFunctionType):
-        yield value.__module__ or ""
+    elif isinstance(value, MethodType):
+        held = value.__func__, value.__self__
+    elif isinstance(value, type | FunctionType | BuiltinFunctionType | _lru_cache_wrapper):
+        yield value
     elif not isinstance(value, SCALARS):
-        yield type(value).__module__
+        yield type(value)
         if callable(value) or is_estimator(value):
             state = getattr(value, "__dict__", {})
             held = [item for name, item in state.items() if not name.endswith("_")]
     for item in held:
-        if not isinstance(item, SCALARS):
-            yield from _modules(item)
+        if not isinstance(item, SCALARS) and id(item) not in within:  # it may hold itself
+            yield from code_in(item, (*within, id(value)))

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import foldwise as fw
-from foldwise.engine.store import fingerprint
+from foldwise.engine.code import fingerprint
 from foldwise.engine.store.database import FILE_NAME, StoreError
 from tests.reference import table
 
@@ -101,7 +101,7 @@ def test_containers_are_identified_by_content(container, tmp_path):
 def test_another_library_version_invalidates(tmp_path, monkeypatch):
     run(tmp_path)
     monkeypatch.setattr(sklearn, "__version__", "0.0")
-    monkeypatch.setattr(fingerprint, "_version", fingerprint._version.__wrapped__)
+    monkeypatch.setattr(fingerprint, "version_of", fingerprint.version_of.__wrapped__)
     assert restored(tmp_path) == 0
 
 

@@ -136,11 +136,11 @@ def compare_scores(
         differences,
         names[best],
         [names[best], *unbeaten],
-        names[min(close, key=lambda i: round(stds[i], 12))],
+        names[min(close, key=lambda i: round(float(stds[i]), 12))],
     )
 
 
 def _holm(p_values: Array) -> Array:
     order = p_values.argsort()
     adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return adjusted.clip(max=1)[order.argsort()]
+    return np.asarray(adjusted.clip(max=1)[order.argsort()])

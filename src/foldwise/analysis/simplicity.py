@@ -18,7 +18,7 @@ Preference = Literal["low", "high"] | Sequence[object] | Callable[[Any], float]
 
 
 def _neurons(sizes: ArrayLike) -> float:
-    return float(np.sum(sizes))
+    return float(np.asarray(sizes).sum())
 
 
 # The end at which each parameter is simple. Structure comes first and penalties last.
@@ -109,7 +109,7 @@ class Simplest:
             for name in names
             if f"__{name}".endswith(f"__{known}")
         ]
-        return np.lexsort(np.array([*complexities, *keys])[::-1]).argsort()
+        return np.asarray(np.lexsort(np.array([*complexities, *keys])[::-1]).argsort())
 
     def __repr__(self) -> str:
         return "simplest"

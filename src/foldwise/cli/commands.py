@@ -193,10 +193,14 @@ def predict(
     dates: flags.Dates = None,
 ) -> None:
     """Predict each row of a file."""
+    from foldwise.cli.destination import require_free
     from foldwise.table import write_table
 
     study = foldwise.Study.open(folder)
-    _require_free(out, data, study.path, json)
+    if out != "-":
+        require_free(out, data, study)
+    elif json:
+        raise InputError("--json takes standard output. Name a file with --out.")
     with _working():
         frame = study.predict(
             data, header=header, sheet=sheet, encoding=encoding, decimal=decimal, dates=dates
@@ -207,18 +211,6 @@ def predict(
         terminal.show_json({"rows": len(frame), "out": out, "findings": findings})
     elif out != "-":
         terminal.say(f"Wrote {len(frame):,} predictions to {out}", sys.stdout)
-
-
-def _require_free(out: str, data: str, study: Path, json: bool) -> None:
-    from foldwise.study.storage.folder import LEDGER, MODEL, SEALED, TRAIN
-
-    if out == "-" and json:
-        raise InputError("--json takes standard output. Name a file with --out.")
-    needed = [Path(data), *(study / name for name in (LEDGER, MODEL, SEALED, TRAIN))]
-    if out != "-" and Path(out).expanduser().resolve() in [
-        p.expanduser().resolve() for p in needed
-    ]:
-        raise InputError(f"--out {out} would overwrite the data or the study. Choose another name.")
 
 
 def _table_options(given: "Json") -> "Json":

@@ -1,19 +1,18 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
 import json
-import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
+from foldwise._output import printable
+
 if TYPE_CHECKING:
     from foldwise.analysis.wording import TextTable
 
 
-# A cell or a column's name must not be able to steer the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NARROWEST_COLUMN = 20
 
 
@@ -21,7 +20,7 @@ def say(text: str, stream: TextIO | None = None) -> None:
     """Print a line, by default on standard error."""
     stream = stream or sys.stderr
     encoding = stream.encoding or "utf-8"
-    text = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    text = printable(text)
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 

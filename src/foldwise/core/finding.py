@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+from foldwise._output import printable
 from foldwise._typing import Json
 
 Severity = Literal["note", "warning"]
@@ -39,7 +40,7 @@ class Finding:
         return {key: value for key, value in asdict(self).items() if key != "proposal" or value}
 
     def __str__(self) -> str:
-        return f"{self.severity} [{self.code}] {self.message}"
+        return printable(f"{self.severity} [{self.code}] {self.message}")
 
 
 def warnings_first(findings: Iterable[Finding | None]) -> list[Finding]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from math import inf
 from time import perf_counter
 from types import TracebackType
@@ -16,10 +17,11 @@ from foldwise.core.cv.folds import Fold
 from foldwise.engine.evaluations import Evaluations
 from foldwise.engine.executors import executor_for
 from foldwise.engine.executors._base import Executor
+from foldwise.engine.executors.proven import ProvenExecutor
 from foldwise.engine.fitting.leave_one_out import closed_forms
 from foldwise.engine.fitting.walk import WorkerState
 from foldwise.engine.notices import CaughtWarning, counting_warnings, repeat_warnings
-from foldwise.engine.outcome import Batch
+from foldwise.engine.outcome import Batch, Outcome
 from foldwise.engine.planning.plan import Plan, Task
 from foldwise.engine.planning.steps import Chains
 from foldwise.engine.problem import EngineOptions, Problem
@@ -115,7 +117,9 @@ class Engine:
         columns = list(range(len(table.folds)) if folds is None else folds)
         plan = Plan.of({row: table.chains[row] for row in rows.tolist()})
         if self._store:
-            restored = self._store.restore(table, rows, columns)
+            restored = self._store.restore(
+                table, rows, columns, partial(self._compute_again, table)
+            )
             self.sharing.restored += len(restored)
             self._accept(table, Batch.of(restored))
         with closing(self._batches(table, plan, columns, watch)) as batches:  # type: ignore[type-var]
@@ -146,8 +150,19 @@ class Engine:
             fold, kept = table.folds[index], table.predictions.kept(index)
             tasks.append(Task(plan.only(wanted), index, fold, kept, watchers=watchers))
         if tasks:
-            self._executor = self._executor or executor_for(self.state, self.options)
-            yield from self._executor.run(tasks)
+            yield from self._run(tasks)
+
+    def _run(self, tasks: list[Task]) -> Iterator[Batch]:
+        if self._executor is None and self.options.uses_workers:
+            libraries = self._store.libraries if self._store else {}
+            self._executor = ProvenExecutor(self.state, self.options, libraries)
+        self._executor = self._executor or executor_for(self.state, self.options)
+        return self._executor.run(tasks)
+
+    def _compute_again(self, table: Evaluations, cell: Outcome) -> Outcome:
+        plan, index = Plan.of({cell.candidate: table.chains[cell.candidate]}), cell.fold
+        task = Task(plan, index, table.folds[index], table.predictions.kept(index))
+        return Batch.joined(self._run([task])).outcomes[0]
 
     def _accept(self, table: Evaluations, batch: Batch) -> None:
         table.record(batch.outcomes)

@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
+from foldwise.engine.overlap import Overlapping
+
 if TYPE_CHECKING:
     from foldwise.engine.evaluations import Evaluations
+
+_filters = Overlapping()
 
 
 class CaughtWarning(NamedTuple):
@@ -39,7 +43,7 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Caug
         else:  # an abandoned fit's own catch_warnings has put this function back
             show(message, category, filename, lineno)
 
-    with warnings.catch_warnings():
+    with _filters.within(warnings.catch_warnings), warnings.catch_warnings():
         own: Any = warnings.filters
         before = list(own)
         warnings.resetwarnings()

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn import get_config
 
 from foldwise import _sklearn
@@ -53,6 +54,16 @@ class Problem:
     config: Params = field(default_factory=get_config)
     # Whether a shortcut's exception is raised, rather than answered with plain fits.
     strict: bool = field(default_factory=lambda: bool(os.environ.get("FOLDWISE_STRICT")))
+    # Names the copy of the user's modules that workers get, if their own are not the same.
+    code_copy: str | None = None
+
+    @property
+    def code(self) -> Params:
+        """The fields that may hold a user's code."""
+        return {
+            name: getattr(self, name)
+            for name in ("estimator", "scorer", "fit_params", "score_params")
+        }
 
     def subset(self, rows: Indices) -> Self:
         """Return the problem on some of its rows. Its plan has no folds yet."""
@@ -91,6 +102,12 @@ class EngineOptions:
                 f"client must be a distributed.Client; got {self.client!r}. "
                 "Connect with distributed.Client(address) and pass that."
             )
+
+    @property
+    def uses_workers(self) -> bool:
+        """Whether fits may leave this process."""
+        asked = self.client is not None or self.fit_timeout is not None
+        return asked or effective_n_jobs(self.n_jobs) > 1
 
     @classmethod
     def of(cls, search: object) -> Self:

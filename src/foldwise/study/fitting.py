@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import cast
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from foldwise._typing import Estimator, Params
+from foldwise.engine.executors.thread import openmp_limit
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.store.database import StoreWarning
 from foldwise.errors import InputError
@@ -33,12 +32,9 @@ def quiet_libraries() -> Iterator[None]:
         yield
 
 
-def sparing_threads(features: pd.DataFrame) -> AbstractContextManager[object]:
+def sparing_threads(features: pd.DataFrame) -> AbstractContextManager[None]:
     """Keep OpenMP to one thread on a small table: on a busy machine, more cost a hundredfold."""
-    return cast(
-        AbstractContextManager[object],
-        threadpool_limits(1 if features.size < LARGE_CELLS else None, "openmp"),
-    )
+    return openmp_limit(1) if features.size < LARGE_CELLS else nullcontext()
 
 
 @contextmanager

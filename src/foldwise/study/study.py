@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
@@ -10,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
-from threadpoolctl import threadpool_limits
 
 from foldwise._typing import Estimator, FilePath, Json, Model, Progress, Samples, SearchSpace
 from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, TextTable
 from foldwise.core.results.archive import save_results
+from foldwise.engine.executors.thread import blas_limit, openmp_limit
 from foldwise.engine.problem import EngineOptions
 from foldwise.errors import InputError
 from foldwise.reporting.record import Record
@@ -28,6 +29,7 @@ from foldwise.study.storage import winner
 from foldwise.study.storage.creation import create_study
 from foldwise.study.storage.folder import SEALED, STORE, TRAIN, Folder
 from foldwise.study.storage.history import History
+from foldwise.study.storage.kept_code import with_its_code
 from foldwise.study.storage.rows import StudyRows, read_rows
 from foldwise.study.test_evaluation import TestResult, open_test, recorded_result
 from foldwise.table import Design
@@ -55,7 +57,7 @@ class Study(Readable):
             self._origin = ledger.all("study")["design"]
         self.path, self.design = self._folder.path, Design.from_dict(self._origin["design"])
         self._known: History | None = None
-        self._models: dict[str, Model] = {}
+        self._models: dict[object, Model] = {}
 
     @classmethod
     def create(cls, path: FilePath, data: Source, target: str | Samples, **options: Any) -> Self:
@@ -128,13 +130,16 @@ class Study(Readable):
         check_search(models, config, time_budget, nested, n_jobs, fit_timeout)
         options = EngineOptions(n_jobs, True, self.path / STORE, fit_timeout, client, progress)
         requests = read_requests(self._train, estimator, grid, models, config, time_budget)
-        made = self._history().searches.keys()
+        made = self._history().searches
+        requests = [request.as_made_in(made) for request in requests]
         waiting = [
             each
             for each in requests
-            if made.isdisjoint([each.key, each.timed_out_key(fit_timeout)])
+            if made.keys().isdisjoint([each.key, each.timed_out_key(fit_timeout)])
         ]
-        with threadpool_limits(None if n_jobs in (None, -1) else effective_n_jobs(n_jobs)):
+        with ExitStack() as limits:
+            for limit in () if n_jobs in (None, -1) else (blas_limit, openmp_limit):
+                limits.enter_context(limit(effective_n_jobs(n_jobs)))
             for done, request in enumerate(waiting):
                 left = time_budget and max(start + time_budget - perf_counter(), 0.01)
                 self._run(request, options, left and left / (len(waiting) - done))
@@ -176,14 +181,14 @@ class Study(Readable):
 
     def _winner(self, history: History) -> Model:
         key = history.winning_key
-        if key not in self._models:
-            entry = history.searches[key]
+        entry = with_its_code(history.searches[key])
+        if (name := (key, entry.get("copied"))) not in self._models:
             if (model := winner.load_winner(self._folder, key, entry)) is None:
                 model = winner.refit_winner(entry, self._train)
                 if os.access(self.path, os.W_OK):
                     winner.save_winner(self._folder, key, entry, model, len(history.searches))
-            self._models = {key: model}
-        return self._models[key]
+            self._models = {name: model}
+        return self._models[name]
 
     def test(self) -> TestResult:
         """Score the winner on the sealed rows. Asking again returns the recorded result."""

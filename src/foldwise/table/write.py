@@ -5,11 +5,11 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
 import pandas as pd
 
+from foldwise._output import printable, replacing
 from foldwise._typing import FilePath
 from foldwise.errors import InputError
 
@@ -28,23 +28,22 @@ def write_table(frame: pd.DataFrame, path: FilePath) -> None:
     path : path or "-"
         The suffix chooses Parquet, Excel (``.xlsx``), TSV or else CSV, which ``.gz`` and the like
         compress. ``"-"`` is standard output. In CSV and TSV, text that a spreadsheet would run
-        as a formula gets an apostrophe in front.
+        as a formula gets an apostrophe in front. On a terminal, control characters are spelt out.
     """
     if os.fspath(path) == "-":
-        _write_text(frame, sys.stdout, ",")
+        _write_text(_map_text(frame, printable) if sys.stdout.isatty() else frame, sys.stdout, ",")
         return
     path = Path(path).expanduser()
+    frame = _map_text(frame, printable) if path.is_char_device() else frame
     suffixes = [suffix.lower() for suffix in path.suffixes]
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            partial = Path(folder, path.name)
+        with replacing(path) as partial:
             if path.suffix.lower() in (".parquet", ".pq"):
                 frame.to_parquet(partial, index=False)
             elif path.suffix.lower() in (".xlsx", ".xls", ".ods"):
                 _write_excel(frame, partial)
             else:
                 _write_text(frame, partial, "\t" if ".tsv" in suffixes else ",")
-            partial.replace(path)
     except OSError as error:
         raise InputError(
             f"{path} cannot be written: {error.strerror}. Choose another --out."

@@ -179,7 +179,7 @@ def score_winners(problem: Problem, winners: list[Params], options: EngineOption
 
 def _require_scores(scores: Floats, metric: Metric, folds: Sequence[Fold]) -> None:
     if len(missing := np.flatnonzero(~np.isfinite(scores))):
-        size = len(folds[missing[0]].test)
+        size = len(folds[int(missing[0])].test)
         raise InputError(
             f"{metric} is undefined on {len(missing)} of {len(folds)} folds, one of which holds "
             f"out {size} row{'s' * (size > 1)}. Use fewer or stratified folds, so that each has "

@@ -99,7 +99,7 @@ def prescaled(X: Samples) -> Finding | None:
         if len(np.unique(values[:1000])) > 2:
             measured += 1
             spreads = values.std() * np.sqrt([1, len(values) / (len(values) - 1)])
-            scaled += abs(values.mean()) < 1e-5 and np.abs(spreads - 1).min() < 1e-5
+            scaled += bool(abs(values.mean()) < 1e-5 and np.abs(spreads - 1).min() < 1e-5)
         if measured == 50:
             break
     if scaled == 0 or scaled < measured / 2:

@@ -44,7 +44,7 @@ def value_keys(column: ColumnValues) -> Keys:
     values = np.asarray(column)
     if values.dtype.kind == "f":
         # Adding zero turns -0.0 into 0.0.
-        return np.where(np.isnan(values), np.nan, values + 0.0).astype(np.float64).view(np.uint64)
+        return np.asarray(np.where(np.isnan(values), np.nan, values + 0.0), float).view(np.uint64)
     if values.dtype.kind in "biumM":
         return values.astype(np.uint64)
     codes: dict[str, int] = {}

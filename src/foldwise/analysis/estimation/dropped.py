@@ -70,4 +70,4 @@ def _true_scores(error: SamplingError) -> Array:
     """Shrink the scores until they spread only as far as their errors cannot explain."""
     gaps, apart = error.scores - error.scores.mean(), error.influence - error.influence.mean(axis=0)
     chance = 2 * error.inflation * np.sum(apart**2)
-    return gaps * np.sqrt(max(0, 1 - chance / max(gaps @ gaps, 1e-300)))  # type: ignore[no-any-return]
+    return gaps * np.sqrt(max(0, 1 - chance / max(gaps @ gaps, 1e-300)))

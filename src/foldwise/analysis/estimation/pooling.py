@@ -29,7 +29,7 @@ def _centred(predictions: OutOfFold, cv: CVPlan) -> OutOfFold:
     y, w = predictions.target, predictions.weights
     period = predictions.fold if cv.ordered else np.zeros_like(predictions.fold)
     level = np.bincount(period, w * y)[period] / np.bincount(period, w)[period]
-    sizes = np.bincount(period)[period].clip(2, max(2, len(np.unique(predictions.rows))))
+    sizes: Array = np.bincount(period)[period].clip(2, max(2, len(np.unique(predictions.rows))))
     if cv.times is not None:
         order = np.lexsort((cv.times[predictions.rows], period))
         sizes = (sizes / _rows_per_draw((y - level)[order], period)).clip(2)

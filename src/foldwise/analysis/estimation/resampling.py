@@ -121,7 +121,7 @@ def error_from_folds(scores: Floats, cv: CVPlan) -> SamplingError:
 def error_from_predictions(predictions: OutOfFold, cv: CVPlan, means: Floats) -> SamplingError:
     """Resample the rows that were predicted. `means` stand in where these cannot give a score."""
     metric, used = predictions.metric, np.unique(predictions.fold)
-    sampled = len(predictions.rows) / sum(len(cv.folds[i].test) for i in used)
+    sampled = len(predictions.rows) / sum(len(cv.folds[i].test) for i in used.tolist())
     unit, units = cv.resampling_units(predictions.rows, _MAX_UNITS)
     order = units.argsort(kind="stable")
     starts = np.flatnonzero(np.r_[True, np.diff(units[order]) > 0])
@@ -162,7 +162,7 @@ def error_from_scorer(score: Callable[[Indices], float], cv: CVPlan) -> Sampling
     rows = cv.folds[0].test
     positions, n_draws = np.arange(len(rows)), np.clip(_RESCORED_ROWS // len(rows), *_RESCORINGS)
     unit, units = cv.resampling_units(rows, n_draws // _DRAWS_PER_UNIT)
-    n_units = units.max() + 1
+    n_units = int(units.max()) + 1
     counts = bootstrap_weights(n_units)[0][:n_draws].astype(int)
     scores = np.array([score(np.repeat(positions, each[units])) for each in counts])
     counts, scores = counts[np.isfinite(scores)], scores[np.isfinite(scores)]

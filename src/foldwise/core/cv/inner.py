@@ -89,7 +89,7 @@ def _forward(
     options = [asked] if forward and all(gap_of(fold, times) >= -1 for fold in asked) else []
     ranks, n_splits = np.unique(times, return_inverse=True)[1], count_splits(cv)
     if n_splits > 1 and ranks.max() > 1:
-        splitter = GroupTimeSeriesSplit(min(n_splits, ranks.max()))
+        splitter = GroupTimeSeriesSplit(min(n_splits, int(ranks.max())))
         options.append(as_folds(splitter.split(ranks, groups=ranks), len(ranks)))
     share = min(CVPlan.without_rows(cv, n_splits).test_ratio, 1 / 3) if n_splits == 1 else 1 / 3
     options += [[_latest(times, share / (1 + share))], [_latest(times, 1)]]
@@ -131,7 +131,7 @@ def _classes(y: Samples | None) -> Indices | None:
 
 
 def _has_all(classes: Indices | None, rows: Indices) -> bool:
-    return classes is None or len(np.unique(classes[rows])) > classes.max()
+    return classes is None or len(np.unique(classes[rows])) > int(classes.max())
 
 
 def stopping_split(plan: CVPlan, y: Samples, size: float, classifier: bool) -> Split:

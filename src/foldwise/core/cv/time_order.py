@@ -54,4 +54,4 @@ def _periods(folds: Sequence[Fold]) -> Indices:
     trained, tested = np.full(n_rows, n_folds), np.full(n_rows, -1)
     for i in reversed(range(n_folds)):
         trained[folds[i].train], tested[folds[i].test] = i, i
-    return np.unique(trained * (n_folds + 1) + tested, return_inverse=True)[1]
+    return np.asarray(np.unique(trained * (n_folds + 1) + tested, return_inverse=True)[1])

@@ -153,7 +153,9 @@ class Confusion(VectorizedMetric):
             n = true.sum(-1)
             spread = (n**2 - (true**2).sum(-1)) * (n**2 - (predicted**2).sum(-1))
             agreement = hits.sum(-1) * n - (true * predicted).sum(-1)
-            return np.where(spread > 1e-9 * n**4, agreement / np.sqrt(spread), undefined)
+            return np.asarray(
+                np.where(spread > 1e-9 * n**4, agreement / np.sqrt(spread), undefined)
+            )
         if self.average == "micro":
             hits, true, predicted = counts.sum(-1, keepdims=True)
         total = {
@@ -164,7 +166,7 @@ class Confusion(VectorizedMetric):
         }[self.ratio]
         ratios = np.where(total > 0, hits / total, undefined)
         if self.average == "binary":
-            return ratios[..., self.positive]
+            return np.asarray(ratios[..., self.positive])
         shares = true if self.average == "weighted" else true + predicted > 0
         return np.asarray(
             np.where(true + predicted > 0, ratios * shares, 0).sum(-1) / shares.sum(-1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
+from foldwise.engine.code.shipping import Shipped
 from foldwise.engine.executors._base import Executor, recover
 from foldwise.engine.executors.remote import RemoteProblem
 from foldwise.engine.executors.shared_data import portable_filters
@@ -15,7 +16,8 @@ from foldwise.engine.planning.plan import Task, divide_into
 _TASKS_PER_JOB = 4
 
 
-def _run_task(remote: RemoteProblem, task: Task, timeout: float | None) -> list[Batch]:
+def _run_task(remote: RemoteProblem, sent: Task | Shipped, timeout: float | None) -> list[Batch]:
+    task = sent.value if isinstance(sent, Shipped) else sent  # threads do not pickle it
     own, waiting, finished = RemoteProblem(remote.problem, remote.filters), [task], []
     try:
         while waiting:
@@ -44,7 +46,8 @@ class BackendExecutor(Executor):
         parallel = Parallel(self.n_jobs, return_as="generator_unordered" if streams else "list")
         pieces = divide_into(tasks, _TASKS_PER_JOB * self.n_jobs)
         for batches in parallel(
-            delayed(_run_task)(self.remote, task, self.timeout) for task in pieces
+            delayed(_run_task)(self.remote, Shipped(task, task.code_copy), self.timeout)
+            for task in pieces
         ):
             yield from batches
 

@@ -52,7 +52,9 @@ class _Child:
                 getattr(self, command)(payload)
 
     def load(self, payload: bytes) -> None:
-        self.folder, sys.path[:], directory, self.threads = pickle.loads(payload)
+        self.folder, sys.path[:], directory, environment, self.threads = pickle.loads(payload)
+        os.environ.clear()
+        os.environ.update(environment)
         if self._runs_stale_code():
             os._exit(0)
         try:

@@ -11,9 +11,9 @@ from time import monotonic
 from typing import cast
 from uuid import uuid4
 
-import cloudpickle
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
+from foldwise.engine.code.shipping import dumps
 from foldwise.engine.executors._base import Executor, WorkerLost, WorkerPool
 from foldwise.engine.executors.remote import RemoteProblem
 from foldwise.engine.executors.shared_data import portable_filters
@@ -116,7 +116,7 @@ class _Slot:
         executor = self.executor
         guarded = executor.timeout is not None or not executor.suspects.isdisjoint(task.plan.chains)
         # As bytes, or Dask would search the whole plan for futures.
-        arguments = executor.name, cloudpickle.dumps(task), guarded, executor.timeout
+        arguments = executor.name, dumps(task, task.code_copy), guarded, executor.timeout
         future = executor.client.submit(_run_task, *arguments, pure=False)
         executor.futures.add(future)
         try:

@@ -11,10 +11,10 @@ from foldwise.engine.executors.process import ProcessWorker, dismiss_idle, idle_
 from foldwise.engine.executors.shared_data import SharedData, portable_filters
 from foldwise.engine.executors.thread import (
     ThreadWorker,
+    blas_limit,
     may_leave_main_thread,
     suits_a_thread,
     thread_limit,
-    thread_pools,
 )
 from foldwise.engine.fitting.walk import Walk, WorkerState
 from foldwise.engine.outcome import Batch
@@ -48,7 +48,7 @@ class LocalExecutor(Executor):
         with ExitStack() as stack:
             if here and self.threads:
                 limit = thread_limit(self.threads)
-                stack.enter_context(thread_pools().limit(limits=limit, user_api="blas"))
+                stack.enter_context(blas_limit(limit))
             if here:
                 pool.add(worker := ThreadWorker(self.state, self.threads))
                 stack.callback(worker.abandon)

@@ -18,8 +18,7 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
-import cloudpickle
-
+from foldwise.engine.code.shipping import dumps
 from foldwise.engine.executors._base import TICK, WorkerLost
 from foldwise.engine.executors.shared_data import SharedData
 from foldwise.engine.outcome import Batch
@@ -27,6 +26,7 @@ from foldwise.engine.planning.plan import Task
 
 _FAILED_STARTS = 5
 _idle: list["_Process"] = []
+_inherited: list["_Process"] = []
 
 
 class _Process:
@@ -77,6 +77,16 @@ def dismiss_idle() -> None:
         _idle.pop().kill()
 
 
+def _disown_idle() -> None:
+    """In a forked child, leave the parent its processes. Collecting them would close pipes."""
+    _inherited.extend(_idle)
+    _idle.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_idle)
+
+
 class ProcessWorker:
     """Runs one problem's tasks in a process, and starts another whenever that one is lost."""
 
@@ -122,7 +132,7 @@ class ProcessWorker:
         process, self._busy = self._process, True
         if process is None:
             raise WorkerLost("The worker process was stopped.", [])
-        process.send("run", cloudpickle.dumps(task))
+        process.send("run", dumps(task, task.code_copy))
         suspects, certain, deadline = list(task.plan.chains), False, None
         while True:
             try:

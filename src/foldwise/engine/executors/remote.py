@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from sklearn import config_context
 
+from foldwise.engine.code.proof import CodeReader
+from foldwise.engine.code.shipping import shipped
 from foldwise.engine.executors._base import WorkerLost
 from foldwise.engine.executors.process import ProcessWorker
 from foldwise.engine.executors.shared_data import SharedData
@@ -36,13 +38,17 @@ class RemoteProblem:
         self.problem, self.filters = problem, filters
         self._sites: dict[int, WorkerState] = {}
         self._guards: dict[int, ProcessWorker] = {}
+        self._reader, self._reading = CodeReader(), threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return RemoteProblem, (self.problem, self.filters)
+        return RemoteProblem, (shipped(self.problem), self.filters)
 
     def run(self, task: Task, announce: Announce = lambda *_: None) -> Iterator[Batch]:
         """Yield a task's outcomes, with the warnings that they gave."""
         thread = threading.get_ident()
+        if task.proof:
+            with self._reading:
+                task.proof.check(self._reader)
         with config_context(**self.problem.config), counting_warnings(self._filters()) as counts:
             if thread not in self._sites:
                 self._sites[thread] = WorkerState.of(self.problem)

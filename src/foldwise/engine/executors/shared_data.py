@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cloudpickle
 
+from foldwise.engine.code.shipping import shipped
 from foldwise.engine.problem import Problem
 from foldwise.errors import InputError
 
@@ -26,7 +27,7 @@ class SharedData:
             tempfile.mkdtemp(prefix="foldwise-", dir=os.environ.get("JOBLIB_TEMP_FOLDER"))
         )
         self.discard = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.label = (str(folder), list(sys.path), os.getcwd(), threads)
+        self.label = (str(folder), list(sys.path), os.getcwd(), dict(os.environ), threads)
         written: list[int] = []
 
         def write(buffer: pickle.PickleBuffer) -> bool:
@@ -36,7 +37,7 @@ class SharedData:
             return False
 
         try:
-            body = cloudpickle.dumps((problem, filters), protocol=5, buffer_callback=write)
+            body = cloudpickle.dumps((shipped(problem), filters), protocol=5, buffer_callback=write)
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(
                 f"The estimator, scorer or data cannot be sent to a worker process: {error}. "

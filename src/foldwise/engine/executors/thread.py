@@ -8,9 +8,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from joblib.parallel import LokyBackend, get_active_backend
@@ -22,10 +22,12 @@ from foldwise._identity import loops_over_openmp
 from foldwise.engine.executors._base import TICK
 from foldwise.engine.fitting.walk import Walk, WorkerState
 from foldwise.engine.outcome import Batch
+from foldwise.engine.overlap import Overlapping
 from foldwise.engine.planning.plan import Task
 
 T = TypeVar("T")
 _OWN_OPENMP = ("lightgbm", "xgboost")
+_blas = Overlapping()
 
 
 def uses_default_backend() -> bool:
@@ -62,6 +64,23 @@ def _thread_pools(*loaded: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _limit(user_api: str, threads: int) -> AbstractContextManager[None]:
+    # Unselected libraries would be put back too, to whatever another thread had set them to.
+    return cast(
+        AbstractContextManager[None], thread_pools().select(user_api=user_api).limit(limits=threads)
+    )
+
+
+def openmp_limit(threads: int) -> AbstractContextManager[None]:
+    """Limit the OpenMP threads of the current thread."""
+    return _limit("openmp", threads)
+
+
+def blas_limit(threads: int) -> AbstractContextManager[None]:
+    """Limit BLAS's threads, which all the threads of a process have in common."""
+    return _blas.within(lambda: _limit("blas", threads))
+
+
 class ThreadContext:
     """The caller's settings that a new thread would not inherit."""
 
@@ -74,7 +93,7 @@ class ThreadContext:
         """Apply them to the current thread."""
         with config_context(**self.config), np.errstate(**self.errors), ExitStack() as stack:
             if _sklearn.openmp_threads() != self.threads:
-                stack.enter_context(thread_pools().limit(limits=self.threads, user_api="openmp"))
+                stack.enter_context(openmp_limit(self.threads))
             yield
 
 

@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import chain as flatten
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from foldwise._typing import Array, Estimator
 from foldwise.core.cv.folds import Fold
 from foldwise.engine.planning.steps import Chain, Step
+
+if TYPE_CHECKING:
+    from foldwise.engine.code.proof import Proof
 
 
 @dataclass(slots=True)
@@ -86,6 +89,9 @@ class Task:
     )
     # Quick tasks that travel with this one, and whose outcomes return in one batch.
     followers: tuple["Task", ...] = ()
+    # What a worker must prove that it has, and the problem's `code_copy`.
+    proof: "Proof | None" = None
+    code_copy: str | None = None
 
     def only(self, candidates: list[int], **changes: Any) -> "Task":
         """Return the task of some of the candidates."""

@@ -62,6 +62,9 @@ class Store:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._db = sqlite3.connect(self.path, timeout=_WAIT_SECONDS)
         version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        tables = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master")}
+        if tables and "outcomes" not in tables:
+            raise StoreError(f"{self.path} is another program's database. Use another folder.")
         if version > FORMAT:
             raise StoreError(
                 f"The store {self.path.parent} has format {version}, and this foldwise reads up "

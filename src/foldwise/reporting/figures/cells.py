@@ -95,7 +95,7 @@ def _side(name: str | None, params: Sequence[Params]) -> Side:
         return Side("", [""], np.zeros(len(params), int))
     # Read in a fixed order, so that the labels do not follow the scores.
     order = np.argsort([str(each[name]) for each in params], kind="stable")
-    axis = axis_of(name, [params[i] for i in order])
+    axis = axis_of(name, [params[i] for i in order.tolist()])
     labels, codes = level_labels(axis), axis.levels[order.argsort()]
     if len(labels) > MAX_LEVELS + 2:
         kept = sorted([*dict.fromkeys(codes.tolist())][:MAX_LEVELS])

@@ -85,7 +85,7 @@ def ruler(axis: Axis, n_ticks: int, width: int) -> Ruler:
     places = room * (scaled - np.nanmin(scaled)) / np.ptp(scaled[numeric])
     beyond = np.linspace(room, 1, len(axis.others) + 1)[1:]
     places[~numeric] = beyond[axis.levels[~numeric] - axis.levels[numeric].max() - 1]
-    marks = (np.geomspace if is_log else np.linspace)(low, high, 3)
+    marks = np.geomspace(low, high, 3) if is_log else np.linspace(low, high, 3)
     values = [*(marks.round() if axis.integer else marks).tolist(), *axis.others]
     where = [0, room / 2, room, *beyond.tolist()]
     return Ruler(places, dict(zip(where, distinct_labels(values, width), strict=True)))

@@ -6,10 +6,10 @@ import os
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from foldwise._output import replacing
 from foldwise._typing import FilePath, Samples
 from foldwise.analysis.wording import number
 from foldwise.errors import InputError
@@ -54,10 +54,8 @@ def report(
     page = _page(record_of(search, X, y, groups))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            partial = Path(folder, path.name)
+        with replacing(path) as partial:
             partial.write_bytes(page.encode(errors="replace"))
-            partial.replace(path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another.") from None
     return path

@@ -117,7 +117,7 @@ class SearchRun:
         table = self.tables[-1]
         is_custom = rule is not None and not isinstance(rule, Simplest)
         means = [table.scores(name).mean(axis=1) for name in (table.names if is_custom else [None])]
-        if not np.isfinite(means).any():
+        if not np.isfinite(np.array(means)).any():
             raise InputError(
                 f"No candidate has a finite score, so none can be chosen. {self._why()}"
             )

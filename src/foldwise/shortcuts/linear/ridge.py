@@ -58,7 +58,7 @@ class RidgeShortcut(Shortcut):
         Y, wide = Y.reshape(len(Y), -1), X.shape[1] > len(X)
 
         def multiply() -> Array:
-            return X @ X.T if wide else X.T @ X
+            return np.asarray(X @ X.T if wide else X.T @ X)
 
         gram = data.once(("gram", model.fit_intercept), multiply) if weights is None else multiply()
         right = Y if wide else X.T @ Y

@@ -55,7 +55,7 @@ class Products:
 
 def _multiply(rows: Matrix, X: Matrix) -> Array:
     if not hasattr(X, "toarray"):
-        return rows @ X.T
+        return np.asarray(rows @ X.T)
     # Either way SciPy adds in the order of the sorted columns, as libsvm does.
     right = (
         X.T.toarray(order="C")
@@ -91,7 +91,7 @@ class Kernel:
             doubtful.append(start * n + np.flatnonzero(low != high))
             require(len(doubtful[-1]) <= 8 * step + 64, "the rows lie too far from the origin")
         for i, j in zip(*np.divmod(np.concatenate(doubtful), n), strict=True):
-            matrix[i, j] = self._exactly(products, i, j)
+            matrix[i, j] = self._exactly(products, int(i), int(j))
         rbf = self.kernel == "rbf"
         matrix.flat[:: n + 1] = 1.0 if rbf else [self._exactly(products, i, i) for i in range(n)]
         slope = 1.0 if self.kernel == "linear" else self.gamma

@@ -1,9 +1,10 @@
 """Run a search on a study's folds, and reduce it to what the study keeps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -23,6 +24,7 @@ from foldwise.search.loop.loop import Tuner
 from foldwise.search.loop.run import SearchRun
 from foldwise.study.fitting import weighting
 from foldwise.study.storage import recipe
+from foldwise.study.storage.kept_code import keep_code
 from foldwise.study.storage.rows import StudyRows
 from foldwise.validation.inner import inner_winners
 from foldwise.validation.nested import nested_result
@@ -67,6 +69,10 @@ class StudySearch(ABC):
         """What the search predicts."""
         return self.rows.y
 
+    def as_made_in(self, searches: Mapping[str, Json]) -> Self:
+        """Return the request under the key that some of a study's searches know it by."""
+        return self
+
     def timed_out_key(self, fit_timeout: float | None) -> str:
         """Return its key for when a timeout stopped fits, so that another run can finish it."""
         return f"{self.key} cut at {fit_timeout and float(fit_timeout)}"
@@ -105,7 +111,7 @@ class StudySearch(ABC):
         }
         metric = Metric(self.rows.design.metric)
         results = replace(results, metric=metric, params=params, limits=limits)
-        return results, entry | self.remarks(problem, winner)
+        return results, entry | keep_code(winner) | self.remarks(problem, winner)
 
     def nest(self, options: EngineOptions) -> Json:
         """Repeat the search within each fold's training rows, and return the ledger's entry."""

@@ -3,9 +3,10 @@
 import secrets
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from inspect import signature
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier, is_regressor
@@ -20,9 +21,9 @@ from foldwise import _sklearn
 from foldwise._identity import is_estimator, is_library_code
 from foldwise._typing import Estimator, Json, Model, Params, SearchSpace
 from foldwise.analysis.stable_repr import plain_params
+from foldwise.engine.code.fingerprint import Fingerprinter, Unidentifiable, any_version
 from foldwise.engine.planning.pipelines import last_step
 from foldwise.engine.problem import EngineOptions, Problem
-from foldwise.engine.store.fingerprint import Fingerprinter, Unidentifiable
 from foldwise.errors import InputError
 from foldwise.search.annotate import family_name
 from foldwise.search.as_tuner import OWN_CLASS, tuner_of
@@ -55,6 +56,8 @@ class UserSearch(StudySearch):
     template: Search
     name: str | None
     prefix: str
+    # All that its key is made of.
+    asked: object
 
     @classmethod
     def of(
@@ -74,11 +77,23 @@ class UserSearch(StudySearch):
             template.estimator = Pipeline([("prepare", before), ("model", template.estimator)])
             spaces = [{f"model__{k}": v for k, v in each.items()} for each in _spaces(template)]
             setattr(template, _space_name(template), spaces)
+        asked = _settings(template), name, budget
         try:
-            key = Fingerprinter().of((_settings(template), name, budget)).hex()
+            key = Fingerprinter(any_version).of(asked).hex()
         except Unidentifiable:
             key = secrets.token_hex(16)
-        return cls(rows, key, description, flags, template, name, "model__" * (before is not None))
+        prefix = "model__" * (before is not None)
+        return cls(rows, key, description, flags, template, name, prefix, asked)
+
+    def as_made_in(self, searches: Mapping[str, Json]) -> Self:
+        """Recognise a key from foldwise 0.2.0, which includes the versions in its entry."""
+        for key, entry in searches.items():
+            if "inner_folds" not in entry and not entry.get("catalogue"):
+                then = entry["versions"] | {"sklearn": entry["versions"]["scikit-learn"]}
+                with suppress(Unidentifiable):
+                    if key.startswith(own := Fingerprinter(then.get).of(self.asked).hex()):
+                        return replace(self, key=own)
+        return self
 
     def setup(self, options: EngineOptions, budget: float | None) -> tuple[Tuner, Problem]:
         search, rows = self.template, self.rows

@@ -70,6 +70,18 @@ def _with_columns(data: Source, given: Json) -> tuple[Any, Json]:
     return table, given
 
 
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return f", sha256 {file_digest(stream, 'sha256').hexdigest()}"
+
+
+def was_made_from(folder: Folder, path: Path) -> bool:
+    """Tell whether a file has the very content that a study was made from."""
+    with folder.ledger() as ledger:
+        data: str = ledger.all("study")["design"]["data"]
+    return os.access(path, os.R_OK) and data.endswith(_checksum(path))
+
+
 def _provenance(source: Source, options: Options) -> Json:
     """Say where the data came from and how to read it again, without any folder's name."""
     if not isinstance(source, str | os.PathLike):
@@ -77,8 +89,7 @@ def _provenance(source: Source, options: Options) -> Json:
     path = Path(source).expanduser()
     data = "standard input" if source == "-" else path.name
     if path.is_file():
-        with path.open("rb") as stream:
-            data += f", sha256 {file_digest(stream, 'sha256').hexdigest()}"
+        data += _checksum(path)
     words = ["foldwise", "run", path.name]
     for each in fields(Options):
         value = getattr(options, each.name)

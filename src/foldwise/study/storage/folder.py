@@ -11,15 +11,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from difflib import get_close_matches
 from pathlib import Path
-from typing import BinaryIO
 
+from foldwise._output import is_same_file
 from foldwise._typing import FilePath, Json
 from foldwise.errors import InputError
 
 FORMAT = 1
 LEDGER, TRAIN, SEALED = "study.sqlite", "train.parquet", "sealed.parquet"
 MODEL, STORE = "model.pkl", "store"
+_JOURNAL = f"{LEDGER}-journal"
 _WAIT_SECONDS = 600
+_APPLICATION_ID = int.from_bytes(b"fold")
 _SCHEMA = """
 CREATE TABLE entries (
     kind TEXT NOT NULL, key TEXT NOT NULL, fields TEXT NOT NULL, arrays BLOB,
@@ -38,6 +40,22 @@ class Ledger:
     def format(self) -> int:
         """The format's version; 0 until a creation has finished."""
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is another program's database."""
+        tables = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master")}
+        columns = {row[1] for row in self._db.execute("PRAGMA table_info(entries)")}
+        return bool(tables) and not (self.is_claimed or columns >= {"kind", "key", "fields"})
+
+    @property
+    def is_claimed(self) -> bool:
+        """Whether a creation has begun here, so that the files beside it are ours."""
+        return bool(self._db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID)
+
+    def claim(self) -> None:
+        """Mark the folder as ours, before any other file is written into it."""
+        self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     def begin_study(self) -> None:
         """Make an empty file a study's ledger."""
@@ -71,16 +89,29 @@ class Folder:
         """Refuse to start a study where something else is."""
         with self._explained():
             found = os.listdir(self.path) if self.path.exists() else []
-        if LEDGER not in found and any(not name.startswith(".") for name in found):
-            raise InputError(
-                f"{self.name} holds other files and no study. Choose a new or empty folder (--out)."
-            )
+        if LEDGER in found:
+            with self._transaction("rw", "DEFERRED") as ledger:
+                if ledger.format or ledger.is_claimed:
+                    return
+            if STORE in found:
+                raise self.damaged(LEDGER)
+        if any(not name.startswith(".") and name not in (LEDGER, _JOURNAL) for name in found):
+            raise self._occupied()
+
+    def _occupied(self) -> InputError:
+        return InputError(
+            f"{self.name} holds other files and no study. Choose a new or empty folder (--out)."
+        )
 
     @contextmanager
     def creating(self) -> Iterator[Ledger]:
         """Lock the ledger, which may be new."""
+        self.require_room()
         with self._explained():
             self.path.mkdir(parents=True, exist_ok=True)
+        with self._transaction("rwc", "IMMEDIATE") as ledger:
+            if not ledger.format:
+                ledger.claim()
         with self._transaction("rwc", "IMMEDIATE") as ledger:
             if not ledger.format and (self.path / STORE).exists():
                 raise self.damaged(LEDGER)
@@ -116,7 +147,8 @@ class Folder:
             db,
         ):
             db.execute(f"BEGIN {lock}")
-            ledger = Ledger(db)
+            if (ledger := Ledger(db)).is_foreign:
+                raise self._occupied()
             if ledger.format > FORMAT:
                 raise InputError(
                     f"The study in {self.name} has format {ledger.format}, and this foldwise "
@@ -124,15 +156,14 @@ class Folder:
                 )
             yield ledger
 
-    @contextmanager
-    def replacing(self, name: str) -> Iterator[BinaryIO]:
-        """Write a file whole or not at all. The caller holds the lock."""
-        partial = self.path / f".{name}.partial"
-        with partial.open("wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(self.path / name)
+    def owns(self, path: Path) -> bool:
+        """Tell whether a path is, or leads to, one of the files that make up the study."""
+        own = [self.path / name for name in (LEDGER, _JOURNAL, MODEL, SEALED, TRAIN, STORE)]
+        target = Path(os.path.realpath(path))
+        return any(
+            target.is_relative_to(os.path.realpath(each)) or is_same_file(path, each)
+            for each in own
+        )
 
     def damaged(self, name: str) -> InputError:
         """Return the error for a file that cannot be used."""

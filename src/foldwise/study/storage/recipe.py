@@ -6,29 +6,35 @@ from importlib import import_module
 from inspect import signature
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from foldwise._identity import identity, is_estimator, is_library_code
 from foldwise._typing import Params
+from foldwise.engine.code.shipping import dumps
 
 
-def describe(value: object) -> object:
-    """Return a recipe. Only what has no importable name and plain parameters is pickled."""
+def describe(value: object, copy: str | None = None) -> object:
+    """Return a recipe. Only what has no importable name and plain parameters is pickled.
+
+    With the name of a `copy`, the user's modules are pickled along.
+    """
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or type(value) in (bool, int, float, str):
         return value
     if type(value) is list:
-        return [describe(item) for item in value]
+        return [describe(item, copy) for item in value]
     if type(value) is tuple:
-        return {"tuple": describe(list(value))}
+        return {"tuple": describe(list(value), copy)}
     if type(value) is dict:
-        return {"dict": [describe(list(pair)) for pair in value.items()]}
+        return {"dict": [describe(list(pair), copy) for pair in value.items()]}
     if name := _public_name(value):
         return {"name": name}
     if (name := _public_name(type(value))) and (params := _arguments(value)) is not None:
-        return {"class": name, "params": {key: describe(item) for key, item in params.items()}}
-    return {"pickle": base64.b64encode(cloudpickle.dumps(value)).decode()}
+        return {
+            "class": name,
+            "params": {key: describe(item, copy) for key, item in params.items()},
+        }
+    return {"pickle": base64.b64encode(dumps(value, copy)).decode()}
 
 
 def build(recipe: object) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foldwise._output import replacing
 from foldwise._typing import Array, Indices, Split
 from foldwise.core.cv.folds import Fold, as_folds
 from foldwise.core.cv.plan import CVPlan
@@ -140,8 +141,8 @@ def frames_of(dataset: Dataset) -> dict[str, pd.DataFrame]:
 
 def write_rows(folder: Folder, name: str, frame: pd.DataFrame) -> None:
     """Keep one side of the seal."""
-    with folder.replacing(name) as stream:
-        frame.to_parquet(stream, index=False, write_page_checksum=True)
+    with replacing(folder.path / name) as partial:
+        frame.to_parquet(partial, index=False, write_page_checksum=True)
 
 
 def read_rows(folder: Folder, name: str, design: Design) -> StudyRows:

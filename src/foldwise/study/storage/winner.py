@@ -9,17 +9,18 @@ from hashlib import sha256
 from importlib.metadata import version
 from typing import cast
 
-import cloudpickle
 import numpy as np
 from sklearn import calibration, ensemble, svm
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 
 from foldwise import __version__
+from foldwise._output import replacing
 from foldwise._typing import Json, Model
 from foldwise.core.cv.groups import assign_folds
 from foldwise.core.cv.plan import CVPlan
 from foldwise.core.metrics.metric import Metric
+from foldwise.engine.code.shipping import dumps, new_copy
 from foldwise.engine.executors.thread import interruptibly
 from foldwise.engine.fitting.early_stopping import stopping_parts
 from foldwise.engine.fitting.refit import refit
@@ -58,15 +59,16 @@ def load_winner(folder: Folder, key: str, entry: Json) -> Model | None:
 
 def save_winner(folder: Folder, key: str, entry: Json, model: Model, searches: int) -> None:
     """Keep a model, unless the study has had more than `searches` searches by now."""
-    content = cloudpickle.dumps(model)
+    content = dumps(model, new_copy() if entry.get("copied") else None)
     with folder.ledger(write=True) as ledger:
         if len(ledger.all("search")) == searches:
-            with folder.replacing(MODEL) as stream:
-                stream.write(content)
+            with replacing(folder.path / MODEL) as file:
+                file.write_bytes(content)
             ledger.add("model", _name(key, content, entry), {"versions": versions(entry)})
 
 
 def _name(key: str, content: bytes, entry: Json) -> str:
+    key += " from a copy of its code" if entry.get("copied") else ""
     return sha256(repr((key, versions(entry))).encode() + content).hexdigest()
 
 

@@ -47,7 +47,7 @@ def label_numbers(values: pd.Series) -> Floats:
     """Return a column's numbers, or the codes of its categories; NaN where missing."""
     if values.dtype.kind == "f":
         return np.asarray(values.to_numpy())
-    return np.where(values.array.codes < 0, np.nan, values.array.codes)
+    return np.asarray(np.where(values.array.codes < 0, np.nan, values.array.codes))
 
 
 def find_identifiers(X: pd.DataFrame, positions: Indices) -> dict[str, str]:

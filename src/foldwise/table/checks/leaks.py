@@ -85,7 +85,7 @@ def _gives_away(
     known = codes >= 0
     if classifier and _is_lookup(known.astype(np.intp), target, units, tries):
         return True  # The cell is filled for one class only.
-    most_levels = max(_FEW_LEVELS, 2 * target.max() + 2, 0 if is_ordered else len(codes) // 5)
+    most_levels = max(_FEW_LEVELS, 2 * int(target.max()) + 2, 0 if is_ordered else len(codes) // 5)
     is_coarse = codes.max() < most_levels and (classifier or target.max() < len(target) / 3)
     if is_coarse and _is_lookup(codes + 1, target, units, tries):
         return True

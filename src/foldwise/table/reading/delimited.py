@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
@@ -17,6 +18,7 @@ from foldwise.table.names import name_key
 from foldwise.table.parsing.cells import trimmed
 from foldwise.table.reading.encoding import decode
 from foldwise.table.reading.grid import DELIMITERS, REMARK, Grid, Layout, text_table
+from foldwise.table.reading.limits import require_shape
 
 _HEAD_ROWS = 200
 _BLOCK_BYTES = 1 << 24
@@ -31,6 +33,8 @@ def read_delimited(
     `usual` is an earlier file's encoding, and `lone` names a column that may be the only one.
     """
     text, encoding, findings = decode(data, encoding, usual)
+    text = _without_blank_end(text)
+    require_shape(text.count("\n"), 1)
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
     head = _head(text)
     delimiter = _find_delimiter(head)
@@ -38,6 +42,12 @@ def read_delimited(
         delimiter = None
     cells, widths = _split(*_regular_form(text, delimiter or "\t"))
     return Grid(cells, widths, Layout("text", encoding, delimiter), findings)
+
+
+def _without_blank_end(text: str) -> str:
+    """Drop the closing lines that hold nothing, of which a spreadsheet may save a million."""
+    end = text.find("\n", len(text.rstrip("".join(DELIMITERS) + "\n")))
+    return text[: end + 1] if end >= 0 else text
 
 
 def _head(text: str) -> list[str]:
@@ -127,11 +137,16 @@ def _require_quotes_are_text(lines: list[str], delimiter: str, field: str) -> No
 
 def _split(text: str, delimiter: str, quoted: bool) -> tuple[pa.Table, pa.Table]:
     """Let Arrow split the rows of the usual width, and put the others back among them."""
-    names = [str(position) for position in range(_usual_width(_head(text), delimiter, quoted)[1])]
-    odd: dict[int, list[str]] = {}
+    usual, n_lines = _usual_width(_head(text), delimiter, quoted)[1], text.count("\n")
+    require_shape(n_lines, usual)
+    names = list(map(str, range(usual)))
+    # Odd rows that are equal, such as lines of spaces, are split and held only once.
+    texts: dict[str, int] = {}
+    odd, kinds = array("q"), array("q")
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
-        odd[row.number - 1] = next(_rows([row.text], delimiter, quoted))
+        odd.append(row.number - 1)
+        kinds.append(texts.setdefault(row.text, len(texts)))
         return "skip"
 
     cells = pyarrow.csv.read_csv(
@@ -148,9 +163,12 @@ def _split(text: str, delimiter: str, quoted: bool) -> tuple[pa.Table, pa.Table]
     )
     widths = np.full(len(cells) + len(odd), len(names))
     if odd:
-        widths[list(odd)] = [len(row) for row in odd.values()]
-        positions = np.r_[np.delete(np.arange(len(widths)), list(odd)), list(odd)]
-        cells = pa.concat_tables([cells, text_table(list(odd.values()))], promote_options="default")
-        cells = cells.take(np.argsort(positions))
+        rows = [next(_rows([each], delimiter, quoted)) for each in texts]
+        widths[odd] = np.array(list(map(len, rows)))[kinds]
+        require_shape(len(widths), int(widths.max()))
+        source = np.empty(len(widths), np.intp)
+        source[np.delete(np.arange(len(widths)), odd)] = np.arange(len(cells))
+        source[odd] = len(cells) + np.asarray(kinds)
+        cells = pa.concat_tables([cells, text_table(rows)], promote_options="default").take(source)
     columns = [trimmed(column.fill_null("")) for column in cells.columns]
     return pa.table(columns, names=cells.column_names), widths

@@ -1,4 +1,4 @@
-"""Tables that arrive with types: data frames, arrays and Parquet."""
+"""Tables that arrive with types: data frames and arrays."""
 
 from typing import Any
 
@@ -23,16 +23,6 @@ def read_frame(data: Any, format: str = "data frame") -> Table:
         raise InputError(f"X and y need the same number of rows, not {sorted(lengths)}.")
     cells = pa.table([_simplified(column) for column in columns], names=unique_names(names))
     return Table(cells, np.arange(1, len(cells) + 1), Layout(format, header=bool(names[0])))
-
-
-def read_parquet(data: bytes) -> Table:
-    """Read a Parquet file, without the unnamed index that pandas saves unless it holds dates."""
-    from pyarrow.parquet import ParquetFile
-
-    cells = ParquetFile(pa.BufferReader(data)).read()
-    labels = [f for f in cells.schema if f.name.startswith("__index_level_")]
-    unwanted = [f.name for f in labels if not pa.types.is_temporal(f.type)]
-    return read_frame(cells.drop_columns(unwanted), "Parquet")
 
 
 def _columns(data: Any) -> tuple[list[str], list[Cells]]:

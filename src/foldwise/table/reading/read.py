@@ -17,12 +17,12 @@ import pyarrow as pa
 from foldwise.errors import InputError
 from foldwise.table.names import listing, suggestion
 from foldwise.table.reading.delimited import read_delimited
-from foldwise.table.reading.frames import read_frame, read_parquet
+from foldwise.table.reading.frames import read_frame
 from foldwise.table.reading.grid import Layout, Source, Table
+from foldwise.table.reading.limits import require_size
 from foldwise.table.reading.outline import find_table
+from foldwise.table.reading.parquet import read_parquet
 from foldwise.table.reading.workbook import read_workbook
-
-MAX_BYTES = 2_000_000_000  # Arrow's text arrays stop at 2 GiB.
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -102,7 +102,7 @@ def _load(name: str) -> bytes:
     if not path.exists():
         beside = os.listdir(path.parent) if path.parent.is_dir() else []
         raise InputError(f"There is no file {name}.{suggestion(path.name, beside)} Check the path.")
-    _require_size(path.stat().st_size)
+    require_size(path.stat().st_size)
     with path.open("rb") as stream:
         return _limited(stream)
 
@@ -111,16 +111,8 @@ def _limited(stream: IO[bytes]) -> bytes:
     data = io.BytesIO()
     while block := stream.read(1 << 24):
         data.write(block)
-        _require_size(data.tell())
+        require_size(data.tell())
     return data.getvalue()
-
-
-def _require_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"The data is larger than the limit of {MAX_BYTES / 1e9:g} GB. "
-            "Save a sample of its rows, or fewer columns."
-        )
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -132,6 +124,7 @@ def _unpacked(data: bytes) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = archive.namelist()
     if {"[Content_Types].xml", "mimetype"} & set(names):
+        require_size(sum(member.file_size for member in archive.infolist()))
         return data  # a workbook
     names = [n for n in names if not n.endswith("/") and not Path(n).name.startswith(".")]
     if len(names) != 1:

@@ -9,31 +9,33 @@ import copyreg
 import dis
 import enum
 import functools
-import importlib.metadata
 import importlib.util
+import inspect
 import logging
 import platform
-import site
 import sys
-import sysconfig
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from hashlib import blake2b, sha256
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from foldwise import __version__
 from foldwise._typing import Array, Params
-
-_INSTALLED = (
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    sysconfig.get_path("stdlib"),
-    sysconfig.get_path("platstdlib"),
+from foldwise.engine.code.origin import (
+    Address,
+    evaluated_globals,
+    is_importable,
+    is_installed,
+    pandas_additions,
+    users_module,
+    version_of,
 )
+
 # What Python, pickle and scikit-learn note on a class as it is defined or used.
 _BOOKKEEPING = frozenset(
     {"__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__",
@@ -47,25 +49,74 @@ class Unidentifiable(Exception):
     """A value whose content cannot be read."""
 
 
-class Fingerprinter:
-    """Digests values. Classes and functions are read once, as they were when first met."""
+class _Version(NamedTuple):
+    """Stands for the version of a module's library."""
 
-    def __init__(self) -> None:
+    module: str
+
+
+def any_version(library: str, version: str) -> str:
+    """Leave versions out of a digest."""
+    return ""
+
+
+class Fingerprinter:
+    """Digests values. Classes and functions are read once, as they were when first met.
+
+    Parameters
+    ----------
+    version : callable, optional
+        Given a library and its version, returns the version that counts.
+    lenient : bool, default=False
+        Whether to pass over what cannot be read, such as a lock.
+
+    Attributes
+    ----------
+    libraries : dict
+        The version of each library that was met.
+    modules : set of str
+        The user's modules that were met.
+    pickled, imported : dict
+        As keys, the user's code that a pickle would only name, and what code looks up as it runs.
+    """
+
+    def __init__(
+        self, version: Callable[[str, str], str] = lambda _, own: own, lenient: bool = False
+    ) -> None:
+        self._version, self._lenient = version, lenient
+        self.libraries: dict[str, str] = {}
+        self.modules: set[str] = set()
+        self.pickled: dict[Address, None] = {}
+        self.imported: dict[Address, None] = {}
+        self._within_named = False
         self._code: dict[int, tuple[object, bytes]] = {}
         self._open: list[int] = []
         self._loops = 0
-        versions = [_version(name) for name in ("sklearn", "numpy", "scipy")]
-        self._salt = repr([__version__, platform.python_version(), versions]).encode()
+        own = [version("foldwise", __version__), version("Python", platform.python_version())]
+        self._salt = repr(
+            [*own, list(map(self._version_of, ("sklearn", "numpy", "scipy")))]
+        ).encode()
+
+    def _version_of(self, module: str) -> str:
+        if not (version := version_of(top := module.partition(".")[0])):
+            return ""
+        self.libraries[top] = version
+        return self._version(top, version)
 
     def of(self, value: object) -> bytes:
         """Return a value's digest, or raise `Unidentifiable`."""
-        self._open.clear()
+        self._open, self._within_named = [], False
         try:
             return blake2b(self._salt + self._digest(value), digest_size=16).digest()
         except RecursionError as error:
             raise Unidentifiable("a very deeply nested object") from error
 
     def _digest(self, value: object) -> bytes:
+        if isinstance(value, _Version):
+            value = self._version_of(value.module)
+        elif isinstance(value, Address):
+            self.imported[value] = None
+            value = value.resolve()
         kind = type(value)
         if value is None or kind in (bool, int, float, complex, str, bytes, range):
             text = repr(value).encode()
@@ -77,12 +128,29 @@ class Fingerprinter:
             return b"up%d" % (len(self._open) - self._open.index(id(value)))
         self._open.append(id(value))
         loops, hasher = self._loops, sha256(kind.__name__.encode())
-        for part in self._parts(value):
-            hasher.update(part if isinstance(part, memoryview) else self._digest(part))
+        within_named = self._within_named
+        self._note(value)
+        try:
+            for part in self._parts(value):
+                hasher.update(part if isinstance(part, memoryview) else self._digest(part))
+        except Unidentifiable:
+            if not self._lenient:
+                raise
         self._open.pop()
+        self._within_named = within_named
         if isinstance(value, type | FunctionType) and loops == self._loops:
             self._code[id(value)] = value, hasher.digest()
         return hasher.digest()
+
+    def _note(self, value: Any) -> None:
+        """Note a user's code. Whatever a named piece of it reaches is covered by its digest."""
+        if not (module := users_module(value)):
+            return
+        self.modules.add(module)
+        is_module = isinstance(value, ModuleType)
+        if module != "__main__" and not self._within_named and (is_module or is_importable(value)):
+            self.pickled[Address(module, () if is_module else (value.__qualname__,))] = None
+            self._within_named = True
 
     def _parts(self, value: Any) -> Iterator[object]:
         kind = type(value)
@@ -97,8 +165,8 @@ class Fingerprinter:
             yield from _array_parts(value)
         elif isinstance(value, ModuleType):
             yield value.__name__
-            if _is_installed(value.__name__):
-                yield _version(value.__name__)
+            if is_installed(value.__name__):
+                yield _Version(value.__name__)
             else:
                 yield {
                     name: item for name, item in vars(value).items() if not name.startswith("__")
@@ -127,25 +195,37 @@ def _array_parts(array: Array) -> Iterator[object]:
 
 def _class_parts(kind: type) -> Iterator[object]:
     yield kind.__qualname__
-    if _is_installed(kind.__module__) and _is_importable(kind):
-        yield kind.__module__, _version(kind.__module__)
+    if is_installed(kind.__module__) and is_importable(kind):
+        yield kind.__module__, _Version(kind.__module__)
     elif isinstance(kind, enum.EnumMeta):
         yield {name: member.value for name, member in kind.__members__.items()}  # type: ignore[var-annotated]
+        yield from (item for item in vars(kind).values() if _is_users_method(item))
     else:
         yield kind.__bases__
         yield {name: item for name, item in vars(kind).items() if name not in _BOOKKEEPING}
+        yield from filter(users_module, [type(kind)])
+        with suppress(NameError):  # a name that only a type checker knows
+            yield from map(repr, inspect.get_annotations(kind).items())
+
+
+def _is_users_method(item: object) -> bool:
+    function = getattr(item, "fget", None) if isinstance(item, property) else item
+    function = function.__func__ if isinstance(function, classmethod | staticmethod) else function
+    return isinstance(function, FunctionType) and bool(users_module(function))
 
 
 def _function_parts(function: FunctionType) -> Iterator[object]:
     # A wrapper borrows the name of what it wraps; its globals tell where its code lives.
     home = function.__globals__.get("__name__") or ""
     yield function.__qualname__
-    if _is_installed(home):
-        yield home, _version(home)
-        if _is_installed(function.__module__) and _is_importable(function):
+    if is_installed(home):
+        yield home, _Version(home)
+        if is_installed(function.__module__) and is_importable(function):
             return
     else:
         yield from _referenced(function.__code__, function.__globals__)
+        yield from evaluated_globals(function).items()
+        yield from pandas_additions(function)
     yield function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)
     for cell in function.__closure__ or ():
         try:
@@ -175,11 +255,10 @@ def _imported(name: str, members: tuple[str, ...], package: str | None) -> Itera
     name = importlib.util.resolve_name(name, package)
     if importlib.util.find_spec(name.partition(".")[0]) is None:
         return
-    if _is_installed(name):
-        yield name, _version(name)
+    if is_installed(name):
+        yield name, _Version(name)
     else:
-        module = __import__(name, fromlist=members or ["__name__"])
-        yield [getattr(module, member, None) for member in members] or module
+        yield Address(name, members)
 
 
 def _object_parts(value: Any) -> Iterator[object]:
@@ -208,6 +287,7 @@ def _object_parts(value: Any) -> Iterator[object]:
 def _frame_parts(frame: Any) -> Iterator[object]:
     """Read a frame by column: how pandas arranges its blocks is no part of its content."""
     yield type(frame), frame.index
+    yield from frame.attrs.items()
     for name, column in frame.items() if frame.ndim == 2 else [(frame.name, frame)]:
         yield name, column.dtype, np.ascontiguousarray(column.to_numpy())
 
@@ -220,9 +300,9 @@ def _reduced(value: Any) -> Iterator[object]:
         raise Unidentifiable(f"a {type(value).__name__} object") from error
     if isinstance(recipe, str):  # known by name only, as compiled functions are
         module = getattr(value, "__module__", None) or type(value).__module__
-        if not _is_installed(module):
+        if not is_installed(module):
             yield getattr(value, "__wrapped__", None) or _binary(module)
-        yield module, recipe, _version(module)
+        yield module, recipe, _Version(module)
     else:
         yield from (list(part) if isinstance(part, Iterator) else part for part in recipe)
 
@@ -232,38 +312,3 @@ def _binary(module: str) -> bytes:
     if path is None:
         raise Unidentifiable(f"compiled code from {module}")
     return sha256(Path(path).read_bytes()).digest()
-
-
-def _is_importable(value: Any) -> bool:
-    found: object = sys.modules.get(value.__module__)
-    for name in value.__qualname__.split("."):
-        found = getattr(found, name, None)
-    return found is value or value.__module__ == "builtins"
-
-
-def _is_installed(module: str | None) -> bool:
-    """Tell whether a module belongs to Python or to a released library."""
-    top = (module or "").partition(".")[0]
-    if top == "foldwise" or top in sys.builtin_module_names:
-        return True
-    if top in ("", "__main__"):
-        return False
-    if top in sys.modules:
-        path = getattr(sys.modules[top], "__file__", None)
-    else:
-        path = getattr(importlib.util.find_spec(top), "origin", None)
-    in_place = bool(path and path.startswith(_INSTALLED))
-    return in_place and (top in sys.stdlib_module_names or bool(_version(top)))
-
-
-@functools.cache
-def _version(module: str) -> str:
-    top = module.partition(".")[0]
-    if top in sys.stdlib_module_names or top == "foldwise":
-        return ""
-    if top in sys.modules and isinstance(version := vars(sys.modules[top]).get("__version__"), str):
-        return version
-    return " ".join(map(importlib.metadata.version, _distributions().get(top, [])))
-
-
-_distributions = functools.cache(importlib.metadata.packages_distributions)
