@@ -29,7 +29,7 @@ def main() -> None:
                 print(f"Seed {seed}: {difference:.300}", flush=True)
             if search:
                 scored += 1
-                shared += "shared" in str(search.sharing_)
+                shared += any(work.shortcut for work in search.sharing_._served)
             if scored == options.searches:
                 break
     print(

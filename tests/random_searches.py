@@ -182,7 +182,7 @@ STEPS = [
         {"a__into": writers.ARGUMENTS, "b": [StandardScaler(copy=False), "drop", "passthrough"]},
     ),
     (
-        ColumnTransformer([("a", StandardScaler(), slice(0, 2)), ("b", PCA(1), [0, 1])]),
+        ColumnTransformer([("a", StandardScaler(), slice(0, 2)), ("b", PCA(1, **SEED), [0, 1])]),
         {
             "a": [writers.WritingStep(), "passthrough", make_pipeline(MinMaxScaler(copy=False))],
             "b__whiten": BOTH,
@@ -300,7 +300,7 @@ def random_search(seed):
 
 
 def _without_listed_differences(case):
-    """Avoid the two cases in which scikit-learn scores rows that something else has spoilt."""
+    """Avoid the cases in which scikit-learn scores rows that something else has spoilt."""
     parts = case.estimator.steps if isinstance(case.estimator, Pipeline) else [("", case.estimator)]
     with config_context(print_changed_only=True):
         own = [
@@ -311,6 +311,12 @@ def _without_listed_differences(case):
         case.arguments["scoring"] = case.arguments["scoring"][0]
     if n_writers and any("Writing" in text for text in own[:-1]):
         case.arguments["return_train_score"] &= n_writers == 1
+    writes_scored_rows = "queries" in str(own) or "_writes_rows" in repr(case.arguments["scoring"])
+    if writes_scored_rows and re.search("KNeighbors|KernelRidge", own[-1]):  # they keep their rows
+        case.arguments["return_train_score"] = False
+    if "XGB" in own[-1] and isinstance(case.arguments["cv"], list):
+        # XGBoost corrupts its memory after training on one sparse row, in scikit-learn's search too.
+        case.arguments["cv"] = [fold for fold in case.arguments["cv"] if len(fold[0]) > 1]
     return case
 
 

@@ -124,9 +124,6 @@ def expects_a_shortcut(pipeline, grids, arguments):
     scoring, model = arguments["scoring"], pipeline[-1]
     if inspects in (scoring.values() if isinstance(scoring, dict) else [scoring]):
         return False
-    # A kernel matrix pays only for candidates that differ in no more than the solver's settings.
-    if isinstance(model, SVC | SVR):
-        return any(name.endswith(("__C", "__epsilon", "__gamma")) for name in grids[0])
     if isinstance(model, ExtraTreesRegressor | RandomForestClassifier):
         return any(name.endswith(("n_estimators", "max_depth", "_split")) for name in grids[0])
     return not isinstance(model, GaussianNB)

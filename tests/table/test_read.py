@@ -18,7 +18,7 @@ from scipy import sparse
 
 from foldwise.errors import InputError
 from foldwise.table import Options, prepare, read_table
-from foldwise.table.reading import read
+from foldwise.table.reading import limits
 from foldwise.table.reading.delimited import read_delimited
 
 
@@ -246,7 +246,7 @@ def test_bad_files_are_refused_in_words(content, options, message, save):
 
 def test_bad_sources_are_refused_in_words(save, monkeypatch):
     path = save(gzip.compress(b"a,b\n" * 999))
-    monkeypatch.setattr(read, "MAX_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     for source, message in [
         (path, "larger than the limit"),
         (path.with_name("dta.csv"), "Did you mean 'data.csv'"),

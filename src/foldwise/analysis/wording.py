@@ -6,6 +6,7 @@ from html import escape
 from math import isfinite
 from typing import Any
 
+from foldwise._output import printable
 from foldwise._typing import Interval, Params
 
 TextTable = Sequence[Sequence[str]]
@@ -20,7 +21,8 @@ class Readable(ABC):
         """Return paragraphs, and tables whose first row is the header."""
 
     def __repr__(self) -> str:
-        return "\n\n".join(b if isinstance(b, str) else text_table(b) for b in self.blocks())
+        texts = (b if isinstance(b, str) else text_table(b) for b in self.blocks())
+        return printable("\n\n".join(texts))
 
     def _repr_html_(self) -> str:
         parts = (

@@ -61,7 +61,7 @@ def copy_rows(rows: T, read_only: bool = False) -> T:
 
 def own_copy(value: Any, read_only: bool = False) -> Any:
     """Copy parameters or a model. Objects such as callbacks keep state even where rows are safe."""
-    if isinstance(value, SCALARS):
+    if isinstance(value, SCALARS) or type(value) is object:  # a sentinel is known by its identity
         return value
     if type(value) is dict:
         return {name: own_copy(item, read_only) for name, item in value.items()}

@@ -1,20 +1,17 @@
 """Report each distinct warning and failure once, with a count."""
 
 import sys
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
-from foldwise.engine.overlap import Overlapping
-
 if TYPE_CHECKING:
     from foldwise.engine.evaluations import Evaluations
-
-_filters = Overlapping()
 
 
 class CaughtWarning(NamedTuple):
@@ -24,6 +21,25 @@ class CaughtWarning(NamedTuple):
     message: str
     filename: str
     lineno: int
+
+
+_lock, _counting, _first_state = threading.Lock(), set[object](), ExitStack()
+
+
+@contextmanager
+def _as_first_found() -> Iterator[None]:
+    """Restore the warnings' settings when the last of several threads ends, in whatever order."""
+    with _lock:
+        if not _counting:
+            _first_state.enter_context(warnings.catch_warnings())
+        _counting.add(this := object())
+    try:
+        yield
+    finally:
+        with _lock:
+            _counting.remove(this)
+            if not _counting:
+                _first_state.close()
 
 
 @contextmanager
@@ -43,7 +59,7 @@ def counting_warnings(filters: list[Any] | None = None) -> Iterator[Counter[Caug
         else:  # an abandoned fit's own catch_warnings has put this function back
             show(message, category, filename, lineno)
 
-    with _filters.within(warnings.catch_warnings), warnings.catch_warnings():
+    with _as_first_found(), warnings.catch_warnings():
         own: Any = warnings.filters
         before = list(own)
         warnings.resetwarnings()

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from foldwise._typing import Estimator, FilePath, Json, Model, Progress, Samples, SearchSpace
 from foldwise.analysis.verdict import Verdict
 from foldwise.analysis.wording import Readable, TextTable
+from foldwise.core.cv.plan import CVPlan
 from foldwise.core.results.archive import save_results
 from foldwise.engine.executors.thread import blas_limit, openmp_limit
 from foldwise.engine.problem import EngineOptions
@@ -30,7 +31,7 @@ from foldwise.study.storage.creation import create_study
 from foldwise.study.storage.folder import SEALED, STORE, TRAIN, Folder
 from foldwise.study.storage.history import History
 from foldwise.study.storage.kept_code import with_its_code
-from foldwise.study.storage.rows import StudyRows, read_rows
+from foldwise.study.storage.rows import StudyRows, read_plan, read_rows
 from foldwise.study.test_evaluation import TestResult, open_test, recorded_result
 from foldwise.table import Design
 from foldwise.table.reading.grid import Source
@@ -257,9 +258,13 @@ class Study(Readable):
     def _train(self) -> StudyRows:
         return read_rows(self._folder, TRAIN, self.design)
 
+    @cached_property
+    def _cv(self) -> CVPlan:
+        return read_plan(self._folder, self.design)
+
     def _history(self) -> History:
         with self._folder.ledger() as ledger:
-            self._known = History.read(ledger, self._train.cv, self._known)
+            self._known = History.read(ledger, self._cv, self._known)
         return self._known
 
     def _searched(self) -> History:

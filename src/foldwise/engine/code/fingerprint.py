@@ -116,6 +116,7 @@ class Fingerprinter:
             value = self._version_of(value.module)
         elif isinstance(value, Address):
             self.imported[value] = None
+            self.modules |= set() if is_installed(value.module) else {value.module}
             value = value.resolve()
         kind = type(value)
         if value is None or kind in (bool, int, float, complex, str, bytes, range):
@@ -304,7 +305,10 @@ def _reduced(value: Any) -> Iterator[object]:
             yield getattr(value, "__wrapped__", None) or _binary(module)
         yield module, recipe, _Version(module)
     else:
-        yield from (list(part) if isinstance(part, Iterator) else part for part in recipe)
+        for part in recipe:
+            if type(part) is dict and "_sklearn_version" in part:  # every estimator's state has it
+                part = part | {"_sklearn_version": _Version("sklearn")}
+            yield list(part) if isinstance(part, Iterator) else part
 
 
 def _binary(module: str) -> bytes:

@@ -33,7 +33,9 @@ class Address(NamedTuple):
 
     def resolve(self) -> object:
         """Import what is there."""
-        module = __import__(self.module, fromlist=self.names or ["__name__"])
+        module = __import__(
+            self.module, fromlist=[name.partition(".")[0] for name in self.names] or ["__name__"]
+        )
         return [_attribute(module, name) for name in self.names] or module
 
     def __str__(self) -> str:
@@ -76,6 +78,8 @@ def users_module(value: object) -> str | None:
     elif isinstance(value, type | FunctionType | functools._lru_cache_wrapper):
         name = value.__module__
     else:
+        return None
+    if not isinstance(name, str | None):  # as in Cython's own types
         return None
     return None if is_installed(name) else name or "__main__"
 

@@ -22,12 +22,11 @@ from foldwise._identity import loops_over_openmp
 from foldwise.engine.executors._base import TICK
 from foldwise.engine.fitting.walk import Walk, WorkerState
 from foldwise.engine.outcome import Batch
-from foldwise.engine.overlap import Overlapping
 from foldwise.engine.planning.plan import Task
 
 T = TypeVar("T")
 _OWN_OPENMP = ("lightgbm", "xgboost")
-_blas = Overlapping()
+_blas = threading.RLock()
 
 
 def uses_default_backend() -> bool:
@@ -76,9 +75,14 @@ def openmp_limit(threads: int) -> AbstractContextManager[None]:
     return _limit("openmp", threads)
 
 
-def blas_limit(threads: int) -> AbstractContextManager[None]:
-    """Limit BLAS's threads, which all the threads of a process have in common."""
-    return _blas.within(lambda: _limit("blas", threads))
+@contextmanager
+def blas_limit(threads: int) -> Iterator[None]:
+    """Limit BLAS's threads, unless a search in another thread has: they are the whole process's."""
+    with ExitStack() as stack:
+        if _blas.acquire(blocking=False):
+            stack.callback(_blas.release)
+            stack.enter_context(_limit("blas", threads))
+        yield
 
 
 class ThreadContext:

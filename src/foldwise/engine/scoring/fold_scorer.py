@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import cast
 
@@ -43,12 +44,23 @@ class FoldScorer:
             scored[1].y = branch.y
         elif not inspected and (answer := self._predict(node, model, branch)):
             return self.score_answers([node], [answer], model, branch, seconds, start)
-        # A user's scorer may change the model too, which all these candidates share.
-        read_only = self.scoring.trusted or len(node.candidates) == 1
         return [
-            self._whole(candidate, model if read_only else own_copy(model), branch, scored, seconds)
+            self._whole(candidate, *self._lent(node, candidate, model, branch), scored, seconds)
             for candidate in node.candidates
         ]
+
+    def _lent(
+        self, node: Node, candidate: int, model: Model, branch: Branch
+    ) -> tuple[Model, Branch]:
+        """Copy what other candidates need too, if scoring this one may write into it."""
+        trusted, alone = self.scoring.trusted, len(node.candidates) == 1
+        steps = self.task.plan.chains[candidate].steps
+        is_own_copy = alone and not node.step.read_only
+        if not (is_own_copy or (trusted and all(step.read_only for step in steps))):
+            branch = replace(branch, queries=list(map(copy_rows, branch.queries)))
+        if trusted:
+            return model, branch
+        return model if alone else own_copy(model), replace(branch, fitted=own_copy(branch.fitted))
 
     def has_other_target(self, branch: Branch) -> bool:
         """Tell whether training scores must read a target that was written into, as they would."""
@@ -120,8 +132,7 @@ class FoldScorer:
         """Hand the scorer a real fitted estimator and the rows that it takes."""
         chain, start = self.task.plan.chains[candidate], perf_counter()
         if chain.inspected and chain.paths != ((),):
-            steps = branch.fitted if self.scoring.trusted else own_copy(branch.fitted)
-            fitted = dict(zip(chain.paths, [*steps, model], strict=True))
+            fitted = dict(zip(chain.paths, [*branch.fitted, model], strict=True))
             model = assemble(self.problem.estimator, chain.params, fitted)
         queries: Sequence[Samples | None]
         if branch.broken:
@@ -130,8 +141,7 @@ class FoldScorer:
                 [None] * len(self.scored),
             )
         else:
-            read_only = self.scoring.trusted and all(step.read_only for step in chain.steps)
-            queries = [copy_rows(rows, read_only) for rows in branch.queries]
+            queries = branch.queries
         scored = zip(queries, subsets, strict=True) if self.problem.scorer is not None else ()
         test, train, *_ = *(self.scoring.score_model(model, *each) for each in scored), None, None
         times = branch.fit_time + seconds, branch.score_time + perf_counter() - start

@@ -194,7 +194,8 @@ class BatchScorer:
         y = self.target.read_by(metric)[rows.target_rows]
         if self.weighted is None or P.shape[1] != len(y) or not len(y):
             return np.nan
-        if metric.reads in ("value", "probability") and P.dtype != float:
+        rounds = metric.reads in ("value", "probability") or metric.name == "average_precision"
+        if rounds and P.dtype != float:
             if metric.name not in _SAME_IN_SINGLE or P.dtype != np.float32 or self.weighted[name]:
                 return np.nan
             dtype = _sklearn.metric_dtype(cast(Samples, self.problem.y), P.dtype)

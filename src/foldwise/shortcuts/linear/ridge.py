@@ -77,7 +77,10 @@ class RidgeShortcut(Shortcut):
     def leave_one_out(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         (X,) = features(model, data)
-        require(X.dtype == np.float64, "X is not in double precision")
+        as_given = features(model, data, dtype="numeric")[0]  # how LinearRegression reads a frame
+        require(
+            X.dtype == np.float64 and as_given.dtype != np.float32, "X is not in double precision"
+        )
         require(not getattr(model, "class_weight", None), "class weights change with the fold")
         Y, weights, classes = _targets(model, data, X)
         require(

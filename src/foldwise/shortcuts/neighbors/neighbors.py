@@ -49,6 +49,14 @@ class NeighborsShortcut(Shortcut):
             require_memory(6 * widest.n_neighbors * sum(rows.shape[0] for rows in queries))
             weighted = any(estimators[member].weights == "distance" for member in part)
             index = _Index(widest, X, queries, data, weighted)
+            require(
+                not (target.rounds_coarsely and index.has_ties),
+                "the order of tied neighbours would show in a target of low precision",
+            )
+            coarse = (
+                weighted and not is_classifier(widest) and index.query.found[0][0].dtype != float
+            )
+            require(not coarse, "its weights are in single precision")
             for member in part:
                 model = estimators[member]
                 if found := index.nearest(model):
@@ -66,6 +74,11 @@ class _Index:
         self.queries = queries
         self.query = data.once(key, lambda: Query(model, X, queries, data, weighted))
         self._last: tuple[int, list[Found], bool] = (0, [], False)
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether any row has two neighbours that are equally far."""
+        return any((d[:, 1:] <= d[:, :-1] * (1 + 1e-12)).any() for d, _ in self.query.found)
 
     def nearest(self, model: Model) -> list[Found] | None:
         """Return each query's neighbours for a model, or None if only a plain fit can tell."""
@@ -101,6 +114,7 @@ class _Target:
     def __init__(self, model: Model, y: Samples | None) -> None:
         y = np.asarray(y)
         self.flat, self.coded = y.ndim == 1, False
+        self.rounds_coarsely = not is_classifier(model) and y.dtype in (np.float32, np.float16)
         self.classes: Array | list[Array] | None = None
         columns = y.reshape(len(y), -1).T
         if is_classifier(model):

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
+from typing import cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow.parquet import ParquetFile
 
 from foldwise._output import replacing
 from foldwise._typing import Array, Indices, Split
@@ -150,6 +152,11 @@ def read_rows(folder: Folder, name: str, design: Design) -> StudyRows:
     return StudyRows(design, _read(folder, name))
 
 
+def read_plan(folder: Folder, design: Design) -> CVPlan:
+    """Read only the training rows' folds and groups."""
+    return StudyRows(design, _read(folder, TRAIN, [_FOLD, _UNIT])).cv
+
+
 def read_positions(folder: Folder, name: str) -> Array:
     """Read only where the rows of one side were among the rows read."""
     return np.array(_read(folder, name, [_ROW])[_ROW])
@@ -157,7 +164,9 @@ def read_positions(folder: Folder, name: str) -> Array:
 
 def _read(folder: Folder, name: str, columns: list[str] | None = None) -> pd.DataFrame:
     try:
-        return pd.read_parquet(folder.path / name, columns=columns, page_checksum_verification=True)
+        # Threads would each hold buffers for their columns: gigabytes, in a wide table.
+        with ParquetFile(folder.path / name, page_checksum_verification=True) as file:
+            return cast(pd.DataFrame, file.read(columns, use_threads=False).to_pandas())
     except (OSError, pa.ArrowException) as error:
         raise folder.damaged(name) from error
 
