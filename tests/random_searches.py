@@ -315,7 +315,7 @@ def _without_listed_differences(case):
     if writes_scored_rows and re.search("KNeighbors|KernelRidge", own[-1]):  # they keep their rows
         case.arguments["return_train_score"] = False
     if "XGB" in own[-1] and isinstance(case.arguments["cv"], list):
-        # XGBoost corrupts its memory after training on one sparse row, in scikit-learn's search too.
+        # XGBoost corrupts its memory after a fit on one sparse row, in any search.
         case.arguments["cv"] = [fold for fold in case.arguments["cv"] if len(fold[0]) > 1]
     return case
 

@@ -205,7 +205,8 @@ def _class_parts(kind: type) -> Iterator[object]:
         yield kind.__bases__
         yield {name: item for name, item in vars(kind).items() if name not in _BOOKKEEPING}
         yield from filter(users_module, [type(kind)])
-        with suppress(NameError):  # a name that only a type checker knows
+        # An annotation may name what only a type checker knows, and compiled classes have none.
+        with suppress(NameError, ValueError):
             yield from map(repr, inspect.get_annotations(kind).items())
 
 

@@ -79,7 +79,7 @@ def users_module(value: object) -> str | None:
         name = value.__module__
     else:
         return None
-    if not isinstance(name, str | None):  # as in Cython's own types
+    if not isinstance(name, str | None) or str(name).startswith("_cython_"):  # Cython's own types
         return None
     return None if is_installed(name) else name or "__main__"
 
