@@ -1,11 +1,11 @@
 import pickle
+import sys
 from functools import wraps
 
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from catboost import CatBoostClassifier, CatBoostRegressor
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -27,15 +27,29 @@ from xgboost import XGBClassifier, XGBRanker, XGBRegressor
 import foldwise as fw
 from tests.reference import same_search, table
 
-CATS = {"verbose": 0, "allow_writing_files": False, "thread_count": 1, "depth": 2}
+CATS = {
+    "verbose": 0,
+    "allow_writing_files": False,
+    "thread_count": 1,
+    "depth": 2,
+    "learning_rate": 0.3,
+}
 MODELS = {
-    "catboost": CatBoostClassifier(300, learning_rate=0.3, early_stopping_rounds=3, **CATS),
     "lightgbm": lightgbm.LGBMClassifier(n_estimators=300, early_stopping_round=3, verbose=-1),
     "xgboost": XGBClassifier(n_estimators=300, early_stopping_rounds=3),
     "histogram": HistGradientBoostingClassifier(
         max_iter=300, early_stopping=True, n_iter_no_change=3
     ),
 }
+REGRESSORS = [
+    lightgbm.LGBMRegressor(n_estimators=900, early_stopping_round=5, verbose=-1),
+    XGBRegressor(n_estimators=900, early_stopping_rounds=5, max_depth=2),
+]
+if HAS_CATBOOST := sys.version_info < (3, 15):
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    MODELS["catboost"] = CatBoostClassifier(300, early_stopping_rounds=3, **CATS)
+    REGRESSORS.append(CatBoostRegressor(900, early_stopping_rounds=5, **CATS))
 
 
 def rounds(model):
@@ -211,15 +225,7 @@ def test_a_ranker_keeps_its_own_stopping_queries():
 
 @pytest.mark.filterwarnings("ignore:eval_set is not used")
 @pytest.mark.parametrize("raw", [False, True])
-@pytest.mark.parametrize(
-    "model",
-    [
-        lightgbm.LGBMRegressor(n_estimators=900, early_stopping_round=5, verbose=-1),
-        XGBRegressor(n_estimators=900, early_stopping_rounds=5, max_depth=2),
-        CatBoostRegressor(900, learning_rate=0.3, early_stopping_rounds=5, **CATS),
-    ],
-    ids=lambda model: type(model).__name__,
-)
+@pytest.mark.parametrize("model", REGRESSORS, ids=lambda model: type(model).__name__)
 def test_stopping_rows_follow_a_transformed_target(model, raw):
     X, y = table("regression", n=600)
     y = 1e4 * np.exp(y / 9)
@@ -287,9 +293,10 @@ def test_each_steps_weights_stay_its_own(name):
     np.testing.assert_allclose(others, [alone] * 2, rtol=1e-6)
 
 
+@pytest.mark.skipif(not HAS_CATBOOST, reason="CatBoost has no build for this Python")
 def test_catboost_stops_on_categories_when_its_fit_asks_for_it():
     X, y = table(n=400)
     X = pd.DataFrame(X).add_prefix("x").assign(kind=np.array(["a", "b"])[(X[:, 0] > 0) * 1])
-    search = fw.GridSearchCV(CatBoostClassifier(300, learning_rate=0.3, **CATS), {}, cv=2)
+    search = fw.GridSearchCV(CatBoostClassifier(300, **CATS), {}, cv=2)
     search.fit(X, y, cat_features=["kind"], early_stopping_rounds=3, sample_weight=1.0 + y)
     assert rounds(search.best_estimator_) < 100
