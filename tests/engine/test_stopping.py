@@ -18,7 +18,7 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -300,3 +300,14 @@ def test_catboost_stops_on_categories_when_its_fit_asks_for_it():
     search = fw.GridSearchCV(CatBoostClassifier(300, **CATS), {}, cv=2)
     search.fit(X, y, cat_features=["kind"], early_stopping_rounds=3, sample_weight=1.0 + y)
     assert rounds(search.best_estimator_) < 100
+
+
+class Renamed(lightgbm.LGBMClassifier):
+    pass
+
+
+def test_a_subclass_and_a_candidate_of_an_inner_search_stop_too():
+    model = Renamed(n_estimators=300, early_stopping_round=3, verbose=-1)
+    inner = GridSearchCV(Pipeline([("model", LogisticRegression())]), {"model": [model]}, cv=2)
+    search = fw.GridSearchCV(inner, {}, cv=2, error_score="raise").fit(*table(n=400))
+    assert rounds(search.best_estimator_.best_estimator_[-1]) < 300

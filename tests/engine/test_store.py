@@ -4,7 +4,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import threading
 from contextlib import closing
 
 import numpy as np
@@ -172,10 +171,10 @@ def test_a_users_module_is_read_across_processes(tmp_path):
 
 
 def test_what_cannot_be_identified_is_not_reused(tmp_path):
-    lock = threading.Lock()
-    model = make_pipeline(FunctionTransformer(lambda rows: lock and rows), Ridge())
+    stream = (number for number in [1])
+    model = make_pipeline(FunctionTransformer(lambda rows: stream and rows), Ridge())
     for _ in range(2):
-        with pytest.warns(UserWarning, match="lock object are not stored"):
+        with pytest.warns(UserWarning, match="generator object are not stored"):
             assert restored(tmp_path, model) == 0
 
 

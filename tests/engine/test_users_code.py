@@ -24,13 +24,24 @@ from tests.reference import table
 X, y = table("regression")
 X = pd.DataFrame(X).add_prefix("x")
 FEATURES = """
-import functools, os
+import functools, os, threading, typing
+from numpy.random import randint
 from sklearn.base import BaseEstimator
 from . import settings
 COLUMN, LIMIT = 0, 0
+LOCK, LOCAL = threading.Lock(), threading.local()
+class Zero(typing.NamedTuple):
+    value: int = 0
+@functools.singledispatch
+def same(value):
+    return value
 @functools.cache
-def helper():
+def cached():
     return 0
+def helper():
+    with LOCK:
+        found = os.path.exists(settings.__file__)
+        return same(Zero().value) + getattr(LOCAL, "shift", 0) + cached() + randint(found)
 class Pick(BaseEstimator):
     SHIFT = 0
     def fit(self, X, y):
@@ -76,7 +87,10 @@ def test_workers_and_the_store_follow_a_change_at_run_time(change, features, mon
     before = assert_plain_scores(model, fit_timeout=60, **options)
     CHANGES[change](features, monkeypatch)
     after = assert_plain_scores(model, fit_timeout=60, **options)
-    assert_plain_scores(model, **options)
+    assert fw.GridSearchCV(model, {}, cv=2, **options).fit(X, y).best_score_ == pytest.approx(
+        after.mean()
+    )
+    assert fw.GridSearchCV(model, {}, cv=2, **options).fit(X, y).sharing_.restored == 2
     assert not np.allclose(before, after)
 
 
@@ -99,6 +113,21 @@ def test_what_cannot_be_sent_runs_here(features):
     features.settings.SHIFT = 1
     with pytest.warns(UserWarning, match=r"own_package.settings.SHIFT, so the fits run here"):
         assert_plain_scores(make_pipeline(FunctionTransformer(features.late), Ridge()), n_jobs=2)
+
+
+def test_a_threads_own_setting_keeps_the_fits_in_that_thread(features):
+    features.LOCAL.shift = 1
+    with pytest.warns(UserWarning, match="so the fits run here"):
+        assert_plain_scores(make_pipeline(features.Pick(), Ridge()), n_jobs=2)
+
+
+def test_a_module_that_only_a_string_names_is_proved_too(features):
+    def pick(X):
+        return X.iloc[:, [importlib.import_module("own_package.settings").SHIFT]]
+
+    features.settings.SHIFT = 1
+    with pytest.warns(UserWarning, match="so the fits run here"):
+        assert_plain_scores(make_pipeline(FunctionTransformer(pick), Ridge()), fit_timeout=60)
 
 
 def test_a_script_sends_the_globals_that_its_strings_name():

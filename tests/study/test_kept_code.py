@@ -74,7 +74,16 @@ def test_a_change_at_run_time_does_not_reach_the_model(fresh, edit):
 def test_code_that_could_not_be_kept_must_be_as_it_was(fresh, edit):
     fresh.search(make_pipeline(FunctionTransformer(edit(1).late), GaussianNB()), n_jobs=1)
     edit(-1)
-    with pytest.raises(fw.InputError, match=r"own_steps\.settings as it was then"):
+    with pytest.raises(fw.InputError, match=r"own_steps\.settings\.FACTOR as it was then"):
+        fw.Study.open(fresh.path).predict(numbers())
+
+
+def test_state_that_could_not_be_kept_must_be_as_it_was(fresh, edit):
+    steps = edit(1)
+    steps.settings.FACTOR = -1
+    fresh.search(make_pipeline(FunctionTransformer(steps.late), GaussianNB()), n_jobs=1)
+    edit(1)
+    with pytest.raises(fw.InputError, match="a variable that it reads"):
         fw.Study.open(fresh.path).predict(numbers())
 
 

@@ -67,6 +67,11 @@ def test_a_workbook_counts_gaps_and_repeats(tmp_path, monkeypatch):
     book.save(stray := tmp_path / "stray.xlsx")
     with pytest.raises(InputError, match="stray cells"):
         read_table(stray)
+    book.create_sheet("other").append(["a", "b"])
+    book["other"].append([1, 2])
+    book["other"]["XFD1000000"] = "=1+1"  # never calculated
+    book.save(stray)
+    assert read_table(stray, sheet="other").names == ["a", "b"]
     monkeypatch.setattr(limits, "MAX_BYTES", 4_000_000)
     with pytest.raises(InputError, match="larger than the limit"):
         read_table(path)

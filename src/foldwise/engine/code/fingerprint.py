@@ -14,6 +14,7 @@ import inspect
 import logging
 import platform
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -27,10 +28,12 @@ import numpy as np
 from foldwise import __version__
 from foldwise._typing import Array, Params
 from foldwise.engine.code.origin import (
+    STATELESS,
     Address,
     evaluated_globals,
     is_importable,
     is_installed,
+    modules_in_strings,
     pandas_additions,
     users_module,
     version_of,
@@ -40,7 +43,9 @@ from foldwise.engine.code.origin import (
 _BOOKKEEPING = frozenset(
     {"__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__",
      "__annotations__", "__dataclass_fields__", "__dataclass_params__", "__orig_bases__",
-     "__parameters__", "_abc_impl", "__annotate_func__", "__annotations_cache__"}
+     "__parameters__", "_abc_impl", "__annotate_func__", "__annotations_cache__",
+     "__classdictcell__", "__pydantic_core_schema__", "__pydantic_parent_namespace__",
+     "__pydantic_serializer__", "__pydantic_validator__", "__signature__"}
 )  # fmt: skip
 _CHUNK = 1 << 22
 
@@ -227,7 +232,7 @@ def _function_parts(function: FunctionType) -> Iterator[object]:
     else:
         yield from _referenced(function.__code__, function.__globals__)
         yield from evaluated_globals(function).items()
-        yield from pandas_additions(function)
+        yield from pandas_additions(function) + modules_in_strings(function)
     yield function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)
     for cell in function.__closure__ or ():
         try:
@@ -275,6 +280,10 @@ def _object_parts(value: Any) -> Iterator[object]:
         yield value.__wrapped__
     elif isinstance(value, logging.Logger) or value is sys.stdout or value is sys.stderr:
         yield "an output"
+    elif kind in STATELESS or value is np.random.random.__self__:  # type: ignore[attr-defined]
+        yield "nothing that counts"  # NumPy's global generator is no seed
+    elif isinstance(value, threading.local):
+        yield kind, vars(value)
     elif isinstance(value, weakref.ref):
         yield value()
     elif kind.__name__ in ("member_descriptor", "getset_descriptor"):

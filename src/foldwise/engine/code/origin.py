@@ -7,10 +7,12 @@ import re
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from foldwise._identity import SCALARS
 from foldwise._typing import Params
@@ -23,6 +25,12 @@ _INSTALLED = (
 )
 # Code that uses one of these can read a global that only a string names.
 _EVALUATING = frozenset({"eval", "exec", "globals", "query"})
+# Objects that hold nothing that a result depends on, and how to make a new one.
+STATELESS: dict[type, Callable[[], object]] = {
+    type(threading.Lock()): threading.Lock,
+    type(threading.RLock()): threading.RLock,
+    WeakKeyDictionary: WeakKeyDictionary,  # a cache, as in singledispatch
+}
 
 
 class Address(NamedTuple):
@@ -109,6 +117,19 @@ def _names(function: FunctionType) -> list[str]:
     return [name for code in _codes(function.__code__) for name in code.co_names]
 
 
+def _strings(function: FunctionType) -> list[str]:
+    found = [each for code in _codes(function.__code__) for each in code.co_consts]
+    found += [*(function.__defaults__ or ()), *map(function.__globals__.get, _names(function))]
+    return [each for each in found if isinstance(each, str)]
+
+
+def modules_in_strings(function: FunctionType) -> list[Address]:
+    """List the user's modules that a function may import by a name in a string."""
+    if {"import_module", "__import__"}.isdisjoint(_names(function)):
+        return []
+    return [Address(name) for name in _strings(function) if users_module(sys.modules.get(name))]
+
+
 def evaluated_globals(function: FunctionType, scalars: bool = False) -> Params:
     """Return the globals that a function names in a string, as in ``df.eval("x > @LIMIT")``.
 
@@ -117,9 +138,7 @@ def evaluated_globals(function: FunctionType, scalars: bool = False) -> Params:
     namespace, names = function.__globals__, _names(function)
     if _EVALUATING.isdisjoint(names):
         return {}
-    texts = [text for code in _codes(function.__code__) for text in code.co_consts]
-    texts += [*(function.__defaults__ or ()), *map(namespace.get, names)]
-    words = " ".join(text for text in texts if isinstance(text, str))
+    words = " ".join(_strings(function))
     named = set(re.findall(r"@(\w+)", words))
     plain = set(namespace) if scalars else set(re.findall(r"\w+", words))
     return {

@@ -13,10 +13,11 @@ from typing import Any
 import cloudpickle
 
 from foldwise._identity import is_library_code
-from foldwise.engine.code.origin import evaluated_globals, users_module
+from foldwise.engine.code.origin import STATELESS, evaluated_globals, users_module
 from foldwise.engine.problem import Problem
 
 _registry = threading.Lock()
+_OF_IMPORTING = {"__builtins__", "__loader__", "__spec__", "__path__", "__warningregistry__"}
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -25,13 +26,17 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.copy = copy
 
     def reducer_override(self, value: Any) -> Any:
+        if self.copy and type(value) in STATELESS:
+            return STATELESS[type(value)], ()
+        if self.copy and type(value) is threading.local and not vars(value):
+            return threading.local, ()
         if not (name := users_module(value)):
             return super().reducer_override(value)
         module = sys.modules.get(name) if name != "__main__" else None
         if not (self.copy and (getattr(module, "__file__", None) or ".py").endswith(".py")):
             recipe = super().reducer_override(value)
         elif isinstance(value, ModuleType):
-            state = {key: item for key, item in vars(value).items() if not key.startswith("__")}
+            state = {key: item for key, item in vars(value).items() if key not in _OF_IMPORTING}
             return ModuleType, (name,), state
         elif isinstance(value, functools._lru_cache_wrapper):
             return functools.lru_cache, (value.__wrapped__,)

@@ -33,12 +33,16 @@ _COLUMN_KINDS = ("cat_features", "text_features", "embedding_features")
 
 
 def library_of(model: object) -> str | None:
-    """Name the library of a boosted model that can stop early."""
-    kind = type(model)
-    library = kind.__module__.partition(".")[0]
-    boosts = library != "sklearn" or kind.__name__.startswith("HistGradientBoosting")
-    ranks = kind.__name__.endswith("Ranker")  # its stopping rows must be whole queries
-    return library if library in ROWS and boosts and not ranks else None
+    """Name the library of a boosted model that can stop early, unless it has a fit of its own."""
+    for kind in type(model).__mro__:
+        library = kind.__module__.partition(".")[0]
+        if library in ROWS:
+            boosts = library != "sklearn" or kind.__name__.startswith("HistGradientBoosting")
+            ranks = kind.__name__.endswith("Ranker")  # its stopping rows must be whole queries
+            return library if boosts and not ranks else None
+        if "fit" in vars(kind):
+            break
+    return None
 
 
 def is_told_to_stop(model: Model, library: str, fit_params: Params) -> bool:

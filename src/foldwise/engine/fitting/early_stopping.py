@@ -47,8 +47,8 @@ def stopping_parts(
     given = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
 
     def within(part: object, transformed: bool) -> Iterator[Model]:
-        if isinstance(part, list | tuple):
-            for item in part:
+        if isinstance(part, list | tuple | dict):
+            for item in part.values() if isinstance(part, dict) else part:
                 yield from within(item, transformed)
         elif is_estimator(part):
             *pipelines, model = _ends(part)
@@ -59,7 +59,7 @@ def stopping_parts(
                 yield from within([each.steps[:-1] for each in pipelines], True)
             elif _is_wrapper(part):
                 changes = not type(part).__module__.startswith(_TRANSPARENT)
-                yield from within(list(vars(part).values()), transformed or changes)
+                yield from within(vars(part), transformed or changes)
 
     return list(within(estimator, transformed))
 

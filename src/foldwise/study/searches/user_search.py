@@ -79,7 +79,7 @@ class UserSearch(StudySearch):
             setattr(template, _space_name(template), spaces)
         asked = _settings(template), name, budget
         try:
-            key = Fingerprinter(any_version).of(asked).hex()
+            key = Fingerprinter(any_version, lenient=True).of(asked).hex()
         except Unidentifiable:
             key = secrets.token_hex(16)
         prefix = "model__" * (before is not None)

@@ -18,7 +18,7 @@ from foldwise.errors import InputError
 
 FORMAT = 1
 LEDGER, TRAIN, SEALED = "study.sqlite", "train.parquet", "sealed.parquet"
-MODEL, STORE = "model.pkl", "store"
+MODEL, STORE, REPORT = "model.pkl", "store", "report.html"
 _JOURNAL = f"{LEDGER}-journal"
 _WAIT_SECONDS = 600
 _APPLICATION_ID = int.from_bytes(b"fold")
@@ -158,7 +158,7 @@ class Folder:
 
     def owns(self, path: Path) -> bool:
         """Tell whether a path is, or leads to, one of the files that make up the study."""
-        own = [self.path / name for name in (LEDGER, _JOURNAL, MODEL, SEALED, TRAIN, STORE)]
+        own = [self.path / name for name in (LEDGER, _JOURNAL, MODEL, SEALED, TRAIN, STORE, REPORT)]
         target = Path(os.path.realpath(path))
         return any(
             target.is_relative_to(os.path.realpath(each)) or is_same_file(path, each)

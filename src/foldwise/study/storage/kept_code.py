@@ -35,22 +35,22 @@ def with_its_code(entry: Json) -> Json:
     """Return a search's entry, with a recipe that runs the code which was scored."""
     if not (code := entry.get("code")):
         return entry
-    if code["bytecode"] == sys.implementation.cache_tag:
+    if code["bytecode"] != sys.implementation.cache_tag:  # neither digests nor copy serve
+        changed = [name for name, own in code["sources"].items() if _source(name) != own]
+    else:
         reader = CodeReader()
-        changed = [
-            is_imported_late
-            for module, names, own, is_imported_late in code["digests"]
-            if reader.digest(Address(module, tuple(names))) != own
-        ]
-        if not changed:
-            return entry
-        if code["recipe"] and not any(changed):
+        is_late = {
+            str(address): late
+            for module, names, own, late in code["digests"]
+            if reader.digest(address := Address(module, tuple(names))) != own
+        }
+        if is_late and code["recipe"] and not any(is_late.values()):
             return entry | {"recipe": code["recipe"], "copied": True}
-    # No copy serves, so the files have to be as they were.
-    if edited := [name for name, own in code["sources"].items() if _source(name) != own]:
+        changed = sorted(is_late, key=is_late.__getitem__, reverse=True)
+    if changed:
         raise InputError(
-            f"The winner was scored with {edited[0]} as it was then, and that module has changed "
-            "or cannot be imported. Restore it, or search again in a new study."
+            f"The winner was scored with {changed[0]} as it was then. It, or a variable that it "
+            "reads, has changed or cannot be imported. Restore it, or search again in a new study."
         )
     return entry
 

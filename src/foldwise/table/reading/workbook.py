@@ -1,12 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
-import zipfile
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import reduce
 from typing import cast
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from python_calamine import (
@@ -20,24 +18,22 @@ from foldwise.core.finding import Finding
 from foldwise.errors import InputError
 from foldwise.table.names import listing, match_names, name_key, suggestion
 from foldwise.table.reading.grid import Grid, Layout, text_table
-from foldwise.table.reading.limits import MAX_WORKBOOK_CELLS, require_shape, require_size
+from foldwise.table.reading.limits import MAX_WORKBOOK_CELLS, require_shape
+from foldwise.table.reading.sheet_size import require_room
 
 Sheet = list[list[object]]
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>/]*><(?!/)')
-_SHARED_TEXT = re.compile(rb' t="s"[^>]*><(?:\w+:)?v>(\d+)')
 
 
 def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Grid:
     """Read the named sheet, or else the first visible one that holds the table."""
-    if zipfile.is_zipfile(io.BytesIO(data)):
-        _require_room(zipfile.ZipFile(io.BytesIO(data)))
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [_find_sheet(sheet, book.sheet_names)]
+        require_room(data, names)
         sheets = {name: _rows(book, name) for name in names}
-    except CalamineError as error:
+    except (CalamineError, ParseError) as error:
         raise InputError(
             f"The workbook cannot be opened: {error}. Save it again, without a password."
         ) from None
@@ -52,22 +48,6 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> Gr
     cells = text_table([[_spell(value) for value in row] for row in sheets[chosen]])
     widths = np.full(len(cells), cells.num_columns)
     return Grid(cells, widths, Layout("workbook", sheet=chosen), findings)
-
-
-def _require_room(archive: zipfile.ZipFile) -> None:
-    """Measure an .xlsx file before it is opened, which fills in every gap and repeated text."""
-    names, size = archive.namelist(), 0
-    shared = b"".join(archive.read(name) for name in names if name.endswith("sharedStrings.xml"))
-    lengths = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si[ >/]", shared)[1:])))
-    for name in (name for name in names if re.search(r"worksheets/[^/]+\.xml$", name)):
-        sheet, letters, last_row = archive.read(name), set(), 0
-        for column, row in (cell.groups() for cell in _FILLED_CELL.finditer(sheet)):
-            letters.add(column)
-            last_row = max(last_row, int(row))
-        widths = (reduce(lambda n, letter: 26 * n + letter - 64, each, 0) for each in letters)
-        require_shape(last_row, max(widths, default=0), MAX_WORKBOOK_CELLS)
-        size += sum(lengths.get(int(cell[1]), 0) for cell in _SHARED_TEXT.finditer(sheet))
-        require_size(size)
 
 
 def _rows(book: CalamineWorkbook, name: str) -> Sheet:
