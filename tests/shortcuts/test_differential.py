@@ -4,13 +4,14 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.base import clone
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestRegressor
+from sklearn.ensemble import BaggingRegressor, GradientBoostingClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import LeaveOneOut
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
@@ -82,3 +83,16 @@ def test_libsvm_prints_nothing_about_a_rare_class():
         "fw.GridSearchCV(SVC(), {'C': [1, 10]}).fit(X, y)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b""
+
+
+def test_single_precision_in_one_column_or_in_polars():
+    X, y = table(n=200)
+    arguments = {"scoring": "average_precision", "shares": False}
+    for rows in (X[:, :1].astype(np.float32), pl.DataFrame(X.astype(np.float32))):
+        same_search(RidgeClassifier(), {"alpha": [1, 9]}, rows, y, **arguments)
+
+
+def test_members_that_predict_in_different_precisions():
+    X, y = table("regression")
+    model, grid = BaggingRegressor(Ridge(), random_state=0), {"n_estimators": [np.int64(7), 5]}
+    same_search(model, grid, X.astype(np.float32), y.astype(np.float32), shares=True)

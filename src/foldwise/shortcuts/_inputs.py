@@ -39,7 +39,11 @@ def features(estimator: Model, data: Data, **checks: Any) -> list[Any]:
             array = np.asarray(X, np.float64, order=checks.get("order"))
             if array.size and _is_finite(array):
                 return array
-        return cast(Array, validate_data(copy.copy(estimator), X, **checks))
+        checked = validate_data(copy.copy(estimator), X, **checks)
+        if hasattr(X, "columns") and isinstance(checks["dtype"], list) and checked.dtype == float:
+            # Which precision a model takes from Polars' float32 depends on how it asks.
+            require(np.asarray(X[:1]).dtype != np.float32, "the frame's precision is unclear")
+        return cast(Array, checked)
 
     def check_all() -> list[Any]:
         parts = (data.X, *data.queries)

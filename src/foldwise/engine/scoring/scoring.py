@@ -140,7 +140,7 @@ class BatchScorer:
     ) -> Array | None:
         """Return the answers' predictions as a metric takes them, or None if they are unusual."""
         outputs = [answer.outputs[query][method] for answer in answers]
-        if not isinstance(outputs[0], np.ndarray):
+        if not isinstance(outputs[0], np.ndarray) or len({each.dtype for each in outputs}) > 1:
             return None
         P = np.array(outputs)
         if metric.reads == "value":

@@ -53,6 +53,8 @@ class RidgeShortcut(Shortcut):
         model = estimators[0]
         X, *queries = features(model, data)
         Y, weights, classes = _targets(model, data, X)
+        # SciPy divides where there is one equation, which rounds otherwise than a factorisation.
+        require(min(X.shape) > 1 or X.dtype == np.float64, "it has one row or column in float32")
         require_memory(2 * min(X.shape) ** 2)
         X, Y, X_mean, Y_mean = internals.center(X, Y, model.fit_intercept, weights)
         Y, wide = Y.reshape(len(Y), -1), X.shape[1] > len(X)
@@ -77,10 +79,7 @@ class RidgeShortcut(Shortcut):
     def leave_one_out(self, estimators: Sequence[Model], data: Data) -> Iterator[Predicted]:
         model = estimators[0]
         (X,) = features(model, data)
-        as_given = features(model, data, dtype="numeric")[0]  # how LinearRegression reads a frame
-        require(
-            X.dtype == np.float64 and as_given.dtype != np.float32, "X is not in double precision"
-        )
+        require(X.dtype == np.float64, "X is not in double precision")
         require(not getattr(model, "class_weight", None), "class weights change with the fold")
         Y, weights, classes = _targets(model, data, X)
         require(

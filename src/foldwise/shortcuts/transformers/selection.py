@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 from sklearn import feature_selection as selection
 
+from foldwise._identity import is_library_code
 from foldwise._typing import Matrix, Model
 from foldwise.shortcuts._base import Data, Shortcut, Transformed
 from foldwise.shortcuts._inputs import altered, features, require
@@ -50,6 +51,8 @@ class RFEShortcut(Shortcut):
     transforms = True
 
     def varies(self, estimator: Model) -> Collection[str]:
+        # It is fitted more often for fewer features, which shows if it writes into the target.
+        require(is_library_code(estimator), "its estimator is not a library's")
         return ("n_features_to_select",)
 
     def answer(self, estimators: Sequence[Model], data: Data) -> Iterator[Transformed]:
