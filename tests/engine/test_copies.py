@@ -6,6 +6,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import BaggingRegressor
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
@@ -98,3 +99,9 @@ def test_only_settings_that_work_in_place_cost_a_library_model_a_copy():
     assert not may_write(make_pipeline(StandardScaler(), SelectKBest(), Ridge()))
     assert may_write(make_pipeline(make_pipeline(StandardScaler(copy=False)), Ridge()))
     assert may_write(FunctionTransformer(np.nan_to_num, kw_args={"copy": False}))
+
+
+def test_members_that_undo_each_others_writes():
+    model = BaggingRegressor(writers.WritingRegressor("y"), random_state=0)
+    grid = {"n_estimators": [1, 11]}  # eleven writes bring the target back to what it was
+    same_search(model, grid, X, y.copy(), refit=False, return_train_score=True, shares=False)

@@ -162,6 +162,9 @@ class Chains:
             step.reason = "it splits the rows again"
         elif step.spoils_scores:
             step.reason = "it overwrites the training rows, which are scored"
+        elif final and self.problem.train_scores and not known and is_library_code(type(estimator)):
+            # Each member of an ensemble may change them, and a later one change them back.
+            step.reason = "code inside it may write into the training rows, which are scored"
         elif any(map(_is_narrow, params.values())):
             step.reason = "a parameter is a NumPy number of low precision"
         elif not all(self._accepts(type(estimator), *item) for item in params.items()):
