@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from functools import _lru_cache_wrapper, partial
+from functools import _lru_cache_wrapper, cache, partial
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import TypeGuard, cast
 
@@ -13,6 +13,8 @@ from foldwise._sklearn import CARRIED_BY_CLONE
 from foldwise._typing import Model
 
 SCALARS = (type(None), bool, int, float, str, bytes, np.number, np.bool_)
+# Values of these types stand for themselves in a key, which spares most settings a call.
+_EXACT = frozenset({type(None), bool, int, str})
 _KNOWN_LIBRARIES = frozenset(
     {
         "builtins",
@@ -85,15 +87,20 @@ def estimator_identity(estimator: object, params: Mapping[str, object]) -> Hasha
         return _ThisObject(estimator)  # its clones may carry any state
     state = getattr(estimator, "__dict__", {})
     carried = [(name, identity(state[name])) for name in CARRIED_BY_CLONE if name in state]
-    return kind, *carried, *[(name, identity(value)) for name, value in params.items()]
+    own = [(k, type(v), v if type(v) in _EXACT else identity(v)) for k, v in params.items()]
+    return kind, *carried, *own
 
 
 def is_library_code(value: object) -> bool:
     """Tell whether a value runs only code from the libraries that foldwise knows."""
-    return all(
-        module.partition(".")[0] in _KNOWN_LIBRARIES and ".tests." not in module
-        for module in _modules(value)
-    )
+    if isinstance(value, type):
+        return _is_known(value.__module__)
+    return all(map(_is_known, _modules(value)))
+
+
+@cache
+def _is_known(module: str) -> bool:
+    return module.partition(".")[0] in _KNOWN_LIBRARIES and ".tests." not in module
 
 
 def loops_over_openmp(value: object) -> bool:
@@ -120,7 +127,11 @@ def code_in(value: object, within: tuple[int, ...] = ()) -> Iterator[object]:
         yield type(value)
         if callable(value) or is_estimator(value):
             state = getattr(value, "__dict__", {})
-            held = [item for name, item in state.items() if not name.endswith("_")]
+            held = [
+                item
+                for name, item in state.items()
+                if type(item) not in _EXACT and not name.endswith("_")
+            ]
     for item in held:
         if not isinstance(item, SCALARS) and id(item) not in within:  # it may hold itself
             yield from code_in(item, (*within, id(value)))

@@ -37,14 +37,16 @@ def _in_place(name: object, value: object) -> bool:
 
 
 def _settings(value: object) -> Iterator[tuple[str, object]]:
-    """Yield the settings of an estimator and of those inside it."""
+    """Yield the settings that may matter, of an estimator and of those inside it."""
     if isinstance(value, list | tuple):
         for item in value:
             if not isinstance(item, SCALARS):
                 yield from _settings(item)
     elif is_estimator(value):
-        yield from (own := getattr(value, "__dict__", {})).items()
-        yield from _settings(list(own.values()))
+        for name, item in getattr(value, "__dict__", {}).items():
+            if name in _COPY_SETTINGS or not isinstance(item, SCALARS):
+                yield name, item
+                yield from _settings(item)
 
 
 def copy_rows(rows: T, read_only: bool = False) -> T:

@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from foldwise import _sklearn
-from foldwise._identity import is_estimator
+from foldwise._identity import SCALARS, is_estimator
 from foldwise._typing import Model, Params, Samples
 from foldwise.core.cv.inner import stopping_split
 from foldwise.core.cv.plan import CVPlan
@@ -49,7 +49,8 @@ def stopping_parts(
     def within(part: object, transformed: bool) -> Iterator[Model]:
         if isinstance(part, list | tuple | dict):
             for item in part.values() if isinstance(part, dict) else part:
-                yield from within(item, transformed)
+                if not isinstance(item, SCALARS):
+                    yield from within(item, transformed)
         elif is_estimator(part):
             *pipelines, model = _ends(part)
             if any(_sklearn.transforms_metadata(each, given) for each in pipelines):

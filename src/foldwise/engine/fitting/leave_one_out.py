@@ -1,6 +1,7 @@
 """Answer all the folds of leave-one-out at once, where a shortcut has a closed form."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import repeat
 from time import perf_counter
 
@@ -48,12 +49,14 @@ def _answer(scoring: BatchScorer, group: list[Node]) -> Iterator[Batch]:
     table = np.array([metric.row_scores(scoring.target.read_by(metric), P) for metric in metrics])
     seconds, n_folds = (perf_counter() - start) / P.size, P.shape[1]
     batch = Batch.of([])
+    make = partial(tuple.__new__, Outcome)  # its own constructor would take most of the time
     for i, answer in enumerate(answers):
         scores = scoring.as_scores(table[:, i])
         for candidate in group[answer.member].candidates:
             constant = repeat(None), repeat(seconds), repeat(0.0)
             columns = repeat(candidate), range(n_folds), scores, *constant, P[i, :, None]
-            batch.outcomes.extend(map(Outcome, *columns))
+            no_error = repeat(None), repeat(False), repeat(None)
+            batch.outcomes.extend(map(make, zip(*columns, *no_error, strict=False)))
     work = Work(type(step.estimator).__name__, True, "a closed form for leave-one-out", True)
     batch.fits[work], batch.served[work] = 1, len(batch.outcomes)
     yield batch

@@ -21,6 +21,9 @@ from foldwise.engine.scoring.scoring import BatchScorer
 from foldwise.shortcuts import Decline, Shortcut, shortcuts_for
 from foldwise.shortcuts.inert import inert_params
 
+# Arithmetic on these overflows or rounds by the order that it is done in.
+_NARROW = {np.dtype(code).type for code in "bBhHILQef"}
+
 
 @dataclass(eq=False, slots=True)
 class Step:
@@ -99,7 +102,7 @@ class Chains:
         self._made: dict[Hashable, tuple[Step, Component]] = {}
         self._readable: dict[int, bool] = {}
         self._pairwise: dict[int, bool] = {}
-        self._accepted: dict[Hashable, bool] = {}
+        self._accepted: dict[tuple[type, str, int], object] = {}
 
     def chain(self, params: Params) -> Chain:
         """Return a candidate's chain, or refuse a parameter that the estimator lacks."""
@@ -156,20 +159,8 @@ class Chains:
             own = "it stops early" if step.stops else "its callbacks expect every fit"
             step.reason = self.unshared or own
             return self._steps.setdefault(step.key, step)
-        if not readable:
-            step.reason = "the fitted estimator itself is needed"
-        elif step.has_own_cv:
-            step.reason = "it splits the rows again"
-        elif step.spoils_scores:
-            step.reason = "it overwrites the training rows, which are scored"
-        elif final and self.problem.train_scores and not known and is_library_code(type(estimator)):
-            # Each member of an ensemble may change them, and a later one change them back.
-            step.reason = "code inside it may write into the training rows, which are scored"
-        elif any(map(_is_narrow, params.values())):
-            step.reason = "a parameter is a NumPy number of low precision"
-        elif not all(self._accepts(type(estimator), *item) for item in params.items()):
-            step.reason = "a parameter is not valid"
-        else:
+        step.reason = self._obstacle(step, params, final, readable)
+        if not step.reason:
             inert = inert_params(estimator)
             params = {name: value for name, value in params.items() if name not in inert}
             self._choose_shortcut(step, params, final, role)
@@ -177,6 +168,24 @@ class Chains:
         hidden = None if is_library_code(type(estimator)) else identity(part.params)
         key = (role, estimator_identity(estimator, params), hidden)
         return self._steps.setdefault(key, step)
+
+    def _obstacle(self, step: Step, params: Params, final: bool, readable: bool) -> str:
+        """Say why a step can have no shortcut, whatever its type; empty if it can."""
+        kind = type(step.estimator)
+        if not readable:
+            return "the fitted estimator itself is needed"
+        if step.has_own_cv:
+            return "it splits the rows again"
+        if step.spoils_scores:
+            return "it overwrites the training rows, which are scored"
+        if final and self.problem.train_scores and not step.trusted and is_library_code(kind):
+            # Each member of an ensemble may change them, and a later one change them back.
+            return "code inside it may write into the training rows, which are scored"
+        if not _NARROW.isdisjoint(map(type, params.values())):
+            return "a parameter is a NumPy number of low precision"
+        if not self._accepts(kind, params):
+            return "a parameter is not valid"
+        return ""
 
     def _choose_shortcut(self, step: Step, params: Params, final: bool, role: Hashable) -> None:
         step.reason = "there is no shortcut for it"
@@ -224,15 +233,10 @@ class Chains:
         estimator = configure(unfitted, part.params)
         return estimator, estimator.get_params(deep=False)
 
-    def _accepts(self, kind: type, name: str, value: object) -> bool:
-        if not isinstance(value, SCALARS):
-            return _sklearn.accepts(kind, name, value)
-        key = (kind, name, type(value), value)
-        if key not in self._accepted:
-            self._accepted[key] = _sklearn.accepts(kind, name, value)
-        return self._accepted[key]
-
-
-def _is_narrow(value: object) -> bool:
-    """Tell whether arithmetic on a value may overflow or round, by the order that it is done in."""
-    return isinstance(value, np.number) and not isinstance(value, np.float64 | np.int64 | np.int32)
+    def _accepts(self, kind: type, params: Params) -> bool:
+        for name, value in params.items():
+            if (key := (kind, name, id(value))) not in self._accepted:
+                if not _sklearn.accepts(kind, name, value):
+                    return False
+                self._accepted[key] = value
+        return True
