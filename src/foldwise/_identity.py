@@ -127,11 +127,7 @@ def code_in(value: object, within: tuple[int, ...] = ()) -> Iterator[object]:
         yield type(value)
         if callable(value) or is_estimator(value):
             state = getattr(value, "__dict__", {})
-            held = [
-                item
-                for name, item in state.items()
-                if type(item) not in _EXACT and not name.endswith("_")
-            ]
+            held = [item for name, item in state.items() if not name.endswith("_")]
     for item in held:
         if not isinstance(item, SCALARS) and id(item) not in within:  # it may hold itself
             yield from code_in(item, (*within, id(value)))

@@ -22,7 +22,8 @@ from foldwise.shortcuts import Decline, Shortcut, shortcuts_for
 from foldwise.shortcuts.inert import inert_params
 
 # Arithmetic on these overflows or rounds by the order that it is done in.
-_NARROW = {np.dtype(code).type for code in "bBhHILQef"}
+_NARROW = {kind for kind in np.sctypeDict.values() if issubclass(kind, np.number)}
+_NARROW -= {np.float64, np.int64, np.int32}
 
 
 @dataclass(eq=False, slots=True)
